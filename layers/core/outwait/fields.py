@@ -73,7 +73,7 @@ def _printable(text: str) -> str:
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("must be a whole number, not true or false")
+        raise ValueError("must be a number, not true or false")
     return value
 
 
@@ -86,6 +86,7 @@ Text = Annotated[
 """One line that names something. Never empty, so an unset variable cannot pass for a value."""
 
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(_not_boolean)]
 
 Timeout = Annotated[int, BeforeValidator(_parse_timeout), WithJsonSchema({"type": ["integer", "string"]})]
 

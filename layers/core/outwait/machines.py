@@ -1,50 +1,53 @@
-"""The contract between clusters and the clouds that hold their machines."""
+"""The simple case of the contract in `members.py`: machines, and anything else that is only on or off."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import Enum
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from outwait.context import Context
-from outwait.errors import OutwaitError, Transient
-from outwait.fields import ConnectionName, Model
 from outwait.lifecycle.operation import Outcome
-from outwait.lifecycle.timing import Pace
+from outwait.members import (
+    MOST_MEMBERS,
+    SKIP_MARK,
+    Delay,
+    Member,
+    MemberGroup,
+    MemberList,
+    MemberSelector,
+    Power,
+    Settings,
+    TaskState,
+    Write,
+)
+from outwait.openshift import first_rotation
 
-SKIP_MARK = "outwait-skip"
-MOST_MACHINES = 5000
+__all__ = [
+    "MOST_MACHINES",
+    "SKIP_MARK",
+    "Action",
+    "Listing",
+    "Machine",
+    "MachineGroup",
+    "Power",
+    "TaskState",
+    "Tier",
+]
 
+MOST_MACHINES = MOST_MEMBERS
+
+Machine = Member
 Action = Literal["stop", "start"]
 
-TaskState = Literal["running", "done"] | Transient | OutwaitError
-"""A failed task is Transient if sending the action again may work, as after a lack of capacity."""
-
-
-class Power(Enum):
-    RUNNING = "running"
-    STOPPED = "stopped"
-    STARTING = "starting"
-    STOPPING = "stopping"
-    # Under repair, in error, or a status that we don't know: neither up nor down, and never acted on.
-    OTHER = "other"
-
-
-@dataclass(frozen=True, slots=True)
-class Machine:
-    # Stored while the machine is owed a start, and shown if it vanishes: unique, stable, short, readable.
-    id: str
-    name: str
-    status: str
-    power: Power
-    created_at: datetime | None = None
-    # Why a stop would lose data or not hold, with the fix: "has a local SSD; set discard_local_ssd".
-    hazard: str | None = None
-    # The provider's own reason for the status, if it gives one.
-    reason: str | None = None
+_SHOWN_BY: Mapping[tuple[str, Power], Literal["landed", "under way"]] = {
+    ("stop", Power.STOPPED): "landed",
+    ("stop", Power.STOPPING): "under way",
+    ("start", Power.RUNNING): "landed",
+    ("start", Power.STARTING): "under way",
+}
 
 
 @dataclass(frozen=True)
@@ -54,48 +57,56 @@ class Listing:
     gaps: Sequence[str] = field(default_factory=tuple)
 
 
-class MachineGroup(ABC):
-    """The machines that one tier selects, for one invocation. Nothing here sleeps or retries later."""
-
-    # The most machines that one `send` takes.
-    batch_size: ClassVar[int]
-    # Whether the provider ignores a repeat with the same token, so that an unanswered send may be repeated.
-    ignores_repeats: ClassVar[bool] = False
-    pace: ClassVar[Pace] = Pace(first_checks=(5, 40), interval=15)
+class MachineGroup(MemberGroup):
+    """A subclass supplies `list` and `send`. A machine is stopped only while RUNNING, and the reverse."""
 
     @abstractmethod
     def list(self) -> Listing:
-        """Every selected machine without SKIP_MARK. May stop once it has more than MOST_MACHINES."""
+        """Every machine that the tier matches. `MemberGroup.read` says when it is called."""
 
     @abstractmethod
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
-        """Stop or start machines from this group's last `list`, and give each one's outcome by id.
+        """Stop or start machines from the last `list`. `MemberGroup.write` explains the outcomes."""
 
-        Accepted, with the provider's task if it has one; OutcomeUnknown; an OutwaitError, which makes the
-        machine a straggler; or Transient, which is sent again. A Transient with `retry_after` is a throttle,
-        and pauses the whole tier. Raising gives every machine that outcome, so raise only before any is sent
-        or when it holds for all. `token` is a UUID, the same only when a send is repeated.
-        """
+    def read(self) -> MemberList:
+        listing = self.list()
+        return MemberList(listing.machines, listing.gaps)
 
-    def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
-        """By machine id, the state of tasks that `send` gave. Leave out what can't be read in time."""
-        return {}
+    def sleep_writes(self, member: Member) -> Sequence[Write]:
+        if member.power in (Power.STOPPED, Power.STOPPING):
+            return []
+        return [Write("stop", must_wait=member.power is not Power.RUNNING)]
+
+    def wake_writes(self, member: Member, wanted: Settings) -> Sequence[Write]:
+        # A start can still fall back to off, so a machine stays owed until it runs.
+        if member.power is Power.RUNNING:
+            return []
+        return [Write("start", must_wait=member.power is not Power.STOPPED)]
+
+    def write(self, writes: Sequence[tuple[Member, Write]], token: str) -> Mapping[str, Outcome]:
+        action: Action = "stop" if writes[0][1].name == "stop" else "start"
+        return self.send(action, [machine for machine, _ in writes], token)
+
+    def shows(self, member: Member, write: Write) -> Literal["landed", "under way", "nothing"]:
+        return _SHOWN_BY.get((write.name, member.power), "nothing")
 
 
-class Tier(Model, ABC):
-    """One entry of a definition's `tiers`. Subclasses add `provider` and their selector."""
+class Tier(MemberSelector):
+    """An entry of `tiers` that selects virtual machines. A subclass adds `provider` and how it selects."""
 
-    connection: ConnectionName | None = Field(None, description="Defaults to the cluster's connection")
+    noun: ClassVar[str] = "machine"
+
+    # It is left out when stored, so that a definition which spells out the default is the same definition.
+    kind: Literal["vm"] = Field("vm", exclude=True)
 
     @abstractmethod
     def open(self, context: Context, connection: str) -> MachineGroup:
         """Calls no cloud. Import the group here, so that reading a definition stays cheap."""
 
-    @abstractmethod
-    def describe(self) -> str:
-        """For messages: "gcp acme-dev, infra_id dev-x7k2p"."""
-
     @property
     def is_openshift(self) -> bool:
         """True when selected by `infra_id`."""
         return False
+
+    def delay(self, members: Sequence[Member], now: datetime) -> Delay | None:
+        return first_rotation(members, now) if self.is_openshift else None

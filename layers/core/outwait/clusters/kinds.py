@@ -1,0 +1,36 @@
+"""Every kind of member, by provider and kind. A kind's module is loaded only when a definition names it."""
+
+import importlib
+
+from outwait.fields import field_error, quoted, suggest
+from outwait.members import Selector
+
+# A provider's first kind is its default.
+KINDS = {
+    "aws": {
+        "vm": "outwait.providers.aws.tier.AwsTier",
+    },
+    "gcp": {"vm": "outwait.providers.gcp.tier.GcpTier"},
+    "openstack": {"vm": "outwait.providers.openstack.tier.OpenStackTier"},
+}
+
+
+def selector_model(provider: str, kind: str) -> type[Selector]:
+    module, _, name = KINDS[provider][kind].rpartition(".")
+    model: type[Selector] = getattr(importlib.import_module(module), name)
+    return model
+
+
+def parse_selector(value: object) -> Selector:
+    if not isinstance(value, dict):
+        raise ValueError("must be an object, such as {provider: aws, region: eu-west-1, tags: {env: dev}}")
+    provider = str(value.get("provider") or "").strip().lower()
+    if provider not in KINDS:
+        problem = f"{quoted(value['provider'])} is not a provider of tiers" if provider else "is required"
+        raise field_error("provider", f"{problem}; {suggest(provider, KINDS)}")
+    kinds = KINDS[provider]
+    kind = str(value.get("kind", next(iter(kinds))) or "").strip().lower()
+    if kind not in kinds:
+        problem = f"{provider} has no kind {quoted(value['kind'])}" if kind else "has no value"
+        raise field_error("kind", f"{problem}; {suggest(kind, kinds)}")
+    return selector_model(provider, kind).model_validate({**value, "provider": provider, "kind": kind})

@@ -1,0 +1,63 @@
+"""The ways in which a tier picks its members, shared by every kind: names, and tags or labels."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema
+from pydantic_core import core_schema
+
+from outwait.fields import Text
+
+ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Names = Annotated[list[Text], Field(max_length=500), ONE_OR_MANY]
+
+Present = dict[Literal["present"], Literal[True]]
+"""`{present: true}` in place of a tag's value matches any value, the empty one included."""
+
+WantedTags = Mapping[str, str | Present]
+
+_PRESENT_SCHEMA = {
+    "type": "object",
+    "properties": {"present": {"const": True}},
+    "required": ["present"],
+    "additionalProperties": False,
+}
+
+
+def _present_or(value: object, as_text: core_schema.ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, list):
+        raise ValueError("must be one value, not a list; to select several, give a tier for each")
+    if not isinstance(value, dict):
+        return as_text(value)
+    # A YAML file's scalars reach us as the text that was typed.
+    if value.keys() != {"present"} or str(value["present"]).lower() != "true":
+        raise ValueError("must be a value, or {present: true} to match any value")
+    return {"present": True}
+
+
+def or_present(text: Any) -> tuple[Any, ...]:
+    """For `Annotated[str | Present, *or_present(T)]`: a tag's value, checked as the text type T.
+
+    A plain union would report each mistake twice, once for each of its sides.
+    """
+    schema = GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_wrap_validator_function(
+            _present_or, handler.generate_schema(text), serialization=core_schema.simple_ser_schema("any")
+        )
+    )
+    return schema, WithJsonSchema({"anyOf": [{"type": "string", "minLength": 1}, _PRESENT_SCHEMA]})
+
+
+TagValue = Annotated[str | Present, *or_present(Text)]
+Tags = dict[Text, TagValue]
+
+
+def has_tags(tags: Mapping[str, str], wanted: WantedTags) -> bool:
+    return all(
+        tags.get(key) == value if isinstance(value, str) else key in tags for key, value in wanted.items()
+    )
+
+
+def describe_tags(wanted: WantedTags) -> str:
+    return " ".join(f"{key}={value if isinstance(value, str) else '*'}" for key, value in wanted.items())
