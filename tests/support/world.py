@@ -31,6 +31,7 @@ class World:
         self.store = store or ItemSizedStore()
         self.logs = io.StringIO()
         self.announced = []
+        self.alerts = []
         self.transport = transport or httpx.MockTransport(self.clouds.handle)
         self.services = self.cold_services()
         self.engine = Engine(self.time, self.run_function, account)
@@ -58,6 +59,7 @@ class World:
             logs=self.logs,
         )
         services.announce = self.announced.append
+        services.alert = self.alerts.append
         # Threads would make the order of calls, and so of faults, differ from run to run.
         services.calls_at_once = 1
         return services
