@@ -39,7 +39,7 @@ _REASON_LENGTH = 300
 
 
 class GcpMachines(MachineGroup):
-    """A machine's id is PROJECT/ZONE/NAME."""
+    """A machine's id is PROJECT/ZONE/NAME. That is unique across Google Cloud, so it needs no scope."""
 
     batch_size = 1000
     ignores_repeats = True
@@ -106,6 +106,7 @@ class GcpMachines(MachineGroup):
             created_at=instance.creation_timestamp,
             hazard=hazard,
             reason=instance.status_message and instance.status_message[:_REASON_LENGTH],
+            tags=instance.labels,
         )
 
     def _zone_of(self, machine_id: str) -> str:

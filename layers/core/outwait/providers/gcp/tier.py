@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from outwait.context import Context
 from outwait.fields import Text, field_error, matching, quoted
 from outwait.machines import SKIP_MARK, MachineGroup, Tier
+from outwait.selection import Present, describe_tags, has_tags, or_present
 
 CLUSTER_LABEL = "kubernetes-io-cluster-"
 
@@ -23,6 +24,7 @@ def _label_text(text: str) -> str:
 
 
 LabelText = Annotated[Text, AfterValidator(_label_text)]
+LabelValue = Annotated[str | Present, *or_present(LabelText)]
 ProjectId = Annotated[
     Text,
     matching(
@@ -40,7 +42,7 @@ class GcpTier(Tier):
     provider: Literal["gcp"]
     project: ProjectId = Field(description="The project's id")
     infra_id: InfraId | None = Field(None, description="An OpenShift cluster's infrastructure id")
-    labels: dict[LabelText, LabelText] | None = Field(None, description="A machine must have all of these")
+    labels: dict[LabelText, LabelValue] | None = Field(None, description="A machine must have all of these")
     discard_local_ssd: bool = Field(False, description="Allow stops that erase local SSDs")
 
     @model_validator(mode="after")
@@ -57,7 +59,7 @@ class GcpTier(Tier):
         return GcpMachines(self, context, connection)
 
     def describe(self) -> str:
-        labels = " ".join(f"{key}={value}" for key, value in (self.labels or {}).items())
+        labels = describe_tags(self.labels or {})
         return f"gcp {self.project}, " + (
             f"infra_id {self.infra_id}" if self.infra_id else f"labels {labels}"
         )
@@ -70,13 +72,17 @@ class GcpTier(Tier):
         """Lists that together hold every member. One filter can't mix a label with a regular expression."""
         if self.infra_id:
             return [f'labels.{CLUSTER_LABEL}{self.infra_id} = "owned"', f'name eq "{self.infra_id}-.*"']
-        return [" ".join(f'(labels.{key} = "{value}")' for key, value in (self.labels or {}).items())]
+        terms = (
+            f'(labels.{key} = "{value}")' if isinstance(value, str) else f"(labels.{key}:*)"
+            for key, value in (self.labels or {}).items()
+        )
+        return [" ".join(terms)]
 
     def selects(self, name: str, labels: Mapping[str, str]) -> bool:
         if SKIP_MARK in labels:
             return False
         if self.labels:
-            return self.labels.items() <= labels.items()
+            return has_tags(labels, self.labels)
         own = f"{CLUSTER_LABEL}{self.infra_id}"
         claimed_by_another = any(key.startswith(CLUSTER_LABEL) and key != own for key in labels)
         return labels.get(own) == "owned" or (name.startswith(f"{self.infra_id}-") and not claimed_by_another)

@@ -29,9 +29,10 @@ class _Fault(BaseModel):
 
 
 class Server(BaseModel):
-    """A server in an unreachable cell has little more than its id and the status UNKNOWN."""
+    """A server in an unreachable cell has little more than its id, its project and the status UNKNOWN."""
 
     id: str
+    project_id: str = Field(alias="tenant_id")
     status: str
     name: str = ""
     task_state: str | None = Field(None, alias="OS-EXT-STS:task_state")

@@ -36,13 +36,20 @@ _POWER_BY_STATUS = {
 
 
 class Servers(MachineGroup):
+    """A server's scope is its project's id.
+
+    The region is left out: a server's UUID is unique without it, and a connection that overrides the
+    endpoint may call the region anything, or nothing.
+    """
+
     batch_size = 100
 
     def __init__(self, tier: OpenStackTier, context: Context, connection: str) -> None:
         self._tier = tier
         self._context = context
         self._nova = Nova(context, connection, tier.region)
-        self._listed: dict[str, Server] = {}
+        self._locked: set[str] = set()
+        self._shelved: set[str] = set()
 
     def list(self) -> Listing:
         selected = (
@@ -50,16 +57,17 @@ class Servers(MachineGroup):
             for server in self._nova.servers(self._tier.tags)
             if SKIP_MARK not in server.tags and SKIP_MARK not in server.metadata
         )
-        self._listed = {server.id: server for server in islice(selected, MOST_MACHINES + 1)}
+        self._locked, self._shelved = set(), set()
+        machines = {server.id: self._machine(server) for server in islice(selected, MOST_MACHINES + 1)}
         unreachable = self._nova.unreachable_servers()
         gaps = (
             [f"Nova cannot reach the cell of {unreachable} of the project's servers"] if unreachable else []
         )
-        return Listing([self._machine(server) for server in self._listed.values()], gaps)
+        return Listing([*machines.values()], gaps)
 
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
         ids = [machine.id for machine in machines]
-        outcomes = self._context.each(lambda server_id: self._send(action, self._listed[server_id]), ids)
+        outcomes = self._context.each(lambda server_id: self._send(action, server_id), ids)
         return dict(zip(ids, outcomes, strict=True))
 
     def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
@@ -67,6 +75,10 @@ class Servers(MachineGroup):
         return {server_id: state for server_id, state in zip(tasks, states, strict=True) if state}
 
     def _machine(self, server: Server) -> Machine:
+        if server.locked:
+            self._locked.add(server.id)
+        if server.status in _SHELVED:
+            self._shelved.add(server.id)
         tier = self._tier
         loses_disk = tier.mode == "shelve" and server.flavor.ephemeral and not tier.discard_ephemeral_disk
         hazard = (
@@ -81,18 +93,21 @@ class Servers(MachineGroup):
             created_at=server.created,
             hazard=hazard if loses_disk else None,
             reason=server.fault.message or None,
+            scope=server.project_id,
+            # Nova's tags have no values. Its metadata has, and is where many people put their labels.
+            tags={**dict.fromkeys(server.tags, ""), **{key: str(it) for key, it in server.metadata.items()}},
         )
 
-    def _send(self, action: Action, server: Server) -> Outcome:
+    def _send(self, action: Action, server_id: str) -> Outcome:
         # Nova would let an administrator's token through.
-        if server.locked:
+        if server_id in self._locked:
             return Conflict("The server is locked.", f"Unlock it, or tag it {SKIP_MARK}.")
         if action == "stop":
             verb = "shelve" if self._tier.mode == "shelve" else "os-stop"
         else:
-            verb = "unshelve" if server.status in _SHELVED else "os-start"
+            verb = "unshelve" if server_id in self._shelved else "os-start"
         try:
-            reply = self._nova.send("POST", f"/servers/{segment(server.id)}/action", json={verb: None})
+            reply = self._nova.send("POST", f"/servers/{segment(server_id)}/action", json={verb: None})
             if reply.status == 409 and "vm_state" in reason_in(reply):
                 return Busy(reply.explain("the server changed since it was listed"))
             return Accepted(request_id(self._nova.checked(reply)))
