@@ -2,39 +2,19 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
-import boto3
 import httpx
 import pytest
 from botocore.config import Config
-from moto import mock_aws
 
 from outwait.errors import Conflict, Internal, Transient
-from outwait.storage import Stored, dynamodb, sqlite
+from outwait.storage import Change, Stored, dynamodb, sqlite
 from outwait.storage.dynamodb import DynamoDbStore
 from outwait.storage.sqlite import SqliteStore
 from outwait_cli.sandbox.aws_session import routed_session
 
-
-@pytest.fixture
-def dynamodb_store():
-    with mock_aws():
-        client = boto3.client("dynamodb")
-        client.create_table(
-            TableName="records",
-            BillingMode="PAY_PER_REQUEST",
-            AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in ("kind", "id")],
-            KeySchema=[
-                {"AttributeName": "kind", "KeyType": "HASH"},
-                {"AttributeName": "id", "KeyType": "RANGE"},
-            ],
-        )
-        yield DynamoDbStore(lambda: client, "records")
-
-
-@pytest.fixture(params=["sqlite", "dynamodb"])
-def store(request, tmp_path):
-    return SqliteStore(tmp_path) if request.param == "sqlite" else request.getfixturevalue("dynamodb_store")
+NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
 
 def test_a_swap_needs_the_version_that_is_stored(store):
@@ -64,6 +44,49 @@ def test_a_document_of_megabytes_comes_back_whole(store):
     store.swap("a/b", 0, body)
 
     assert store.get("a/b").body == next(store.scan("a/")).body == body
+
+
+def bodies(store, *keys):
+    return {key: stored.body for key, stored in store.get_many(keys).items()}
+
+
+def test_a_batch_makes_replaces_and_deletes_documents(store):
+    assert store.change_many([Change("a/1", None, "one"), Change("b/é", None, "two")], NOW)
+    assert bodies(store, "a/1", "b/é", "c/absent", "a/1") == {"a/1": "one", "b/é": "two"}
+
+    assert store.change_many([Change("a/1", "one", "uno"), Change("b/é", "two", None)], NOW)
+
+    assert bodies(store, "a/1", "b/é") == {"a/1": "uno"}
+    assert [store.get("a/1")] == list(store.scan("a/")) == [Stored("a/1", 1, "uno")]
+    assert store.get("b/é") is None
+
+
+@pytest.mark.parametrize("new", ["late", None])
+@pytest.mark.parametrize(
+    ("key", "old"), [("a/1", None), ("a/1", "other"), ("a/1", ""), ("a/absent", "one"), ("a/absent", "")]
+)
+def test_a_change_needs_the_body_that_is_stored(store, key, old, new):
+    store.change_many([Change("a/1", None, "one")], NOW)
+
+    assert not store.change_many([Change(key, old, new)], NOW)
+
+    assert bodies(store, "a/1", "a/absent") == {"a/1": "one"}
+
+
+def test_an_empty_batch_does_nothing(store):
+    assert store.get_many([]) == {}
+    assert store.change_many([], NOW)
+
+
+def test_a_batch_may_be_larger_than_one_request_and_fails_if_any_part_does(store):
+    keys = [f"part-{number % 7}/{number}" for number in range(101)]
+
+    assert store.change_many([Change(key, None, key) for key in keys], NOW)
+    assert bodies(store, *keys) == {key: key for key in keys}
+
+    stale = [Change(key, "stale" if key == keys[-1] else key, None) for key in keys]
+    assert not store.change_many(stale, NOW)
+    assert keys[-1] in bodies(store, *keys)
 
 
 def test_one_of_many_processes_wins_each_swap(tmp_path):

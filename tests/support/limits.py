@@ -6,6 +6,8 @@ from collections import Counter
 from outwait.storage.sqlite import SqliteStore
 
 LARGEST_ITEM = 400_000
+LONGEST_CHANGE = 8_000
+LONGEST_KEY = 1_024
 LONGEST_CAUSE = 32_768
 MOST_EVENTS = 25_000
 
@@ -19,6 +21,13 @@ class ItemSizedStore(SqliteStore):
     def swap(self, key, version, body):
         assert len(body) < LARGEST_ITEM or len(zlib.compress(body.encode())) < LARGEST_ITEM, key
         return super().swap(key, version, body)
+
+    def change_many(self, changes, now):
+        assert len({change.key for change in changes}) == len(changes), "a key appears twice"
+        for change in changes:
+            assert len(change.new or "") <= LONGEST_CHANGE, change.key
+            assert len(change.key.encode()) <= LONGEST_KEY, change.key
+        return super().change_many(changes, now)
 
 
 def history_length(execution):

@@ -1,16 +1,25 @@
 """The store for runs without AWS. Several processes may share the file."""
 
+import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from outwait.errors import Transient
-from outwait.storage import Stored
+from outwait.storage import Change, Stored
 
 _PAGE = 50
-_SCHEMA = "CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, version INTEGER, body TEXT)"
+# Expiry has a table of its own, because the first release needs `documents` to have these three columns.
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, version INTEGER, body TEXT);
+    CREATE TABLE IF NOT EXISTS expiries (key TEXT PRIMARY KEY, expires_at REAL NOT NULL);
+    CREATE INDEX IF NOT EXISTS expiries_by_time ON expiries (expires_at);
+"""
+_SELECT_MANY = "SELECT * FROM documents WHERE key IN (SELECT value FROM json_each(?))"
 
 
 class SqliteStore:
@@ -20,12 +29,12 @@ class SqliteStore:
             state_dir.mkdir(parents=True, exist_ok=True)
         path = state_dir / "records.sqlite3" if state_dir else ":memory:"
         self._database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
-        self._database.execute(_SCHEMA)
+        self._database.executescript(_SCHEMA)
         self._lock = threading.Lock()
 
     def get(self, key: str) -> Stored | None:
         rows = self._run("SELECT * FROM documents WHERE key = ?", key)
-        return Stored(*rows[0]) if rows else None
+        return _stored(*rows[0]) if rows else None
 
     def swap(self, key: str, version: int, body: str) -> bool:
         if version == 0:
@@ -38,12 +47,55 @@ class SqliteStore:
     def scan(self, prefix: str, after: str = "") -> Iterator[Stored]:
         select = "SELECT * FROM documents WHERE key > ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
         while rows := self._run(select, after, prefix, f"{prefix}\U0010ffff", _PAGE):
-            yield from (Stored(*row) for row in rows)
+            yield from (_stored(*row) for row in rows)
             after = rows[-1][0]
 
+    def get_many(self, keys: Sequence[str]) -> dict[str, Stored]:
+        return {row[0]: _stored(*row) for row in self._run(_SELECT_MANY, json.dumps(list(keys)))}
+
+    def change_many(self, changes: Sequence[Change], now: datetime) -> bool:
+        # Leaving the database's own block commits the transaction, or rolls it back after an error.
+        with self._connection() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            rows = database.execute(_SELECT_MANY, [json.dumps([change.key for change in changes])])
+            bodies = {row[0]: _stored(*row).body for row in rows}
+            if any(bodies.get(change.key) != change.old for change in changes):
+                return False
+            for change in changes:
+                _make(database, change)
+            _purge(database, now)
+        return True
+
     def _run(self, statement: str, *values: object) -> list[Any]:
+        with self._connection() as database:
+            return database.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
             with self._lock:
-                return self._database.execute(statement, values).fetchall()
+                yield self._database
         except sqlite3.OperationalError as error:
             raise Transient(f"The record store is unavailable: {error}") from None
+
+
+def _make(database: sqlite3.Connection, change: Change) -> None:
+    database.execute("DELETE FROM expiries WHERE key = ?", [change.key])
+    if change.new is None:
+        database.execute("DELETE FROM documents WHERE key = ?", [change.key])
+        return
+    database.execute("REPLACE INTO documents VALUES (?, 1, ?)", [change.key, change.new])
+    if change.expires_at:
+        database.execute("INSERT INTO expiries VALUES (?, ?)", [change.key, change.expires_at.timestamp()])
+
+
+def _purge(database: sqlite3.Connection, now: datetime) -> None:
+    expired = database.execute("DELETE FROM expiries WHERE expires_at < ? RETURNING key", [now.timestamp()])
+    database.executemany("DELETE FROM documents WHERE key = ?", expired.fetchall())
+
+
+def _stored(key: str, version: object, body: object) -> Stored:
+    """SQLite lets a column hold any type, so a row that was edited by hand may be no document."""
+    if not isinstance(version, int):
+        return Stored(key, 0, "")
+    return Stored(key, version, body if isinstance(body, str) else "")
