@@ -8,7 +8,7 @@ Metadata:
       - Label: {default: Office hours}
         Parameters: [TimeZone, WorkDays, WakeHour, HibernateHour, SchedulesEnabled]
       - Label: {default: Access to AWS machines}
-        Parameters: [Ec2Enabled, Ec2KmsKeyArns, AssumableRoleArns]
+        Parameters: [Ec2Enabled, Ec2KmsKeyArns, AutoScalingEnabled, AssumableRoleArns]
       - Label: {default: Private clouds}
         Parameters: [VpcSubnetIds, VpcSecurityGroupIds]
       - Label: {default: Alerts and monitoring}
@@ -50,6 +50,11 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: The customer managed keys of those instances' volumes, without which they cannot start
+  AutoScalingEnabled:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Lets the stack list and resize this account's EC2 Auto Scaling groups
   AssumableRoleArns:
     Type: CommaDelimitedList
     Default: ""
@@ -93,6 +98,7 @@ Rules:
 Conditions:
   RunsSchedules: !Equals [!Ref SchedulesEnabled, "true"]
   ManagesEc2: !Equals [!Ref Ec2Enabled, "true"]
+  ManagesAutoScaling: !Equals [!Ref AutoScalingEnabled, "true"]
   AssumesRoles: !Not [!Equals [!Select [0, !Ref AssumableRoleArns], ""]]
   StartsEncryptedVolumes: !Not [!Equals [!Select [0, !Ref Ec2KmsKeyArns], ""]]
   RunsInVpc: !Not [!Equals [!Select [0, !Ref VpcSubnetIds], ""]]
@@ -140,6 +146,7 @@ Resources:
         - {AttributeName: id, KeyType: RANGE}
       PointInTimeRecoverySpecification:
         PointInTimeRecoveryEnabled: true
+      TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
 
   FunctionLogs:
     Type: AWS::Logs::LogGroup
@@ -199,8 +206,14 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:Query]
                 Resource: !GetAtt Records.Arn
+              # Only debts are ever deleted, never a record or a definition.
+              - Effect: Allow
+                Action: [dynamodb:DeleteItem]
+                Resource: !GetAtt Records.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [debt-*]}
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
@@ -208,6 +221,12 @@ Resources:
                 - ManagesEc2
                 - Effect: Allow
                   Action: [ec2:DescribeInstances, ec2:DescribeInstanceTypes, ec2:DescribeSpotInstanceRequests]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesAutoScaling
+                - Effect: Allow
+                  Action: [autoscaling:DescribeAutoScalingGroups, autoscaling:DescribeScalingActivities]
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If
@@ -221,6 +240,12 @@ Resources:
                 - Effect: Allow
                   Action: [ec2:StopInstances, ec2:StartInstances]
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesAutoScaling
+                - Effect: Allow
+                  Action: [autoscaling:UpdateAutoScalingGroup]
+                  Resource: !Sub arn:${AWS::Partition}:autoscaling:*:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*
                 - !Ref AWS::NoValue
               # EC2 makes this call in the name of whoever starts an instance.
               - !If
@@ -263,8 +288,14 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:Query]
                 Resource: !GetAtt Records.Arn
+              # Only debts are ever deleted, never a record or a definition.
+              - Effect: Allow
+                Action: [dynamodb:DeleteItem]
+                Resource: !GetAtt Records.Arn
+                Condition:
+                  ForAllValues:StringLike: {dynamodb:LeadingKeys: [debt-*]}
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${AWS::StackName}/*
@@ -272,6 +303,12 @@ Resources:
                 - ManagesEc2
                 - Effect: Allow
                   Action: [ec2:DescribeInstances, ec2:DescribeInstanceTypes, ec2:DescribeSpotInstanceRequests]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesAutoScaling
+                - Effect: Allow
+                  Action: [autoscaling:DescribeAutoScalingGroups, autoscaling:DescribeScalingActivities]
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If

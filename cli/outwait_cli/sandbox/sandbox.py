@@ -43,7 +43,12 @@ class Sandbox:
         self.engine = Engine(time, self.handlers, next(_accounts))
         self.engine.emits_status_events = True
         self.session = self.new_session()
-        parameters = {"TimeZone": "UTC", "Ec2Enabled": "true", **(parameters or {})}
+        parameters = {
+            "TimeZone": "UTC",
+            "Ec2Enabled": "true",
+            "AutoScalingEnabled": "true",
+            **(parameters or {}),
+        }
         self.deployment = deploy(self.session, STACK_NAME, parameters)
         self.environments = dict(self._read_functions())
         for provider, named in clouds.connections().items():
