@@ -7,8 +7,8 @@ import httpx
 
 from outwait.clock import Clock
 from outwait_cli.sandbox.clouds.aiven import AivenCloud
+from outwait_cli.sandbox.clouds.aws import AwsCloud
 from outwait_cli.sandbox.clouds.base import SimulatedCloud
-from outwait_cli.sandbox.clouds.ec2 import Ec2Cloud
 from outwait_cli.sandbox.clouds.gcp import GcpCloud
 from outwait_cli.sandbox.clouds.openstack import OpenStackCloud
 from outwait_cli.sandbox.clouds.ovh import OvhCloud
@@ -22,7 +22,7 @@ class Clouds:
         self.openstack = OpenStackCloud(clock)
         self.aiven = AivenCloud(clock)
         self.gcp = GcpCloud(clock)
-        self.aws = Ec2Cloud(clock)
+        self.aws = AwsCloud(clock)
 
     def __iter__(self) -> Iterator[SimulatedCloud[Any]]:
         return iter((self.ovh, self.openstack, self.aiven, self.gcp, self.aws))

@@ -1,5 +1,5 @@
-"""EC2's Query API, and STS's AssumeRole."""
+"""The first release's name for the simulated AWS, which is now in `clouds.aws`."""
 
-from outwait_cli.sandbox.clouds.ec2.cloud import Ec2Cloud
+from outwait_cli.sandbox.clouds.aws import AwsCloud as Ec2Cloud
 
 __all__ = ["Ec2Cloud"]

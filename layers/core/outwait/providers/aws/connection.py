@@ -1,6 +1,6 @@
-"""How to reach EC2: with Outwait's own AWS credentials, or through a role that they may assume."""
+"""How to reach AWS: with Outwait's own credentials, or through a role that they may assume."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,6 +11,7 @@ RoleArn = Annotated[
     Text,
     matching(r"arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]+", "write arn:aws:iam::123456789012:role/NAME"),
 ]
+OtherService = Literal["autoscaling", "eks", "ecs", "application-autoscaling", "rds"]
 
 
 class AwsConnection(Connection):
@@ -21,6 +22,9 @@ class AwsConnection(Connection):
     external_id: Secret | None = Field(None, description="If the role's trust policy demands one")
     endpoint: BaseUrl | None = Field(None, description="Instead of the region's EC2 endpoint")
     sts_endpoint: BaseUrl | None = Field(None, description="Where to assume the role; defaults to endpoint")
+    endpoints: dict[OtherService, BaseUrl] | None = Field(
+        None, description="By service, instead of the region's endpoint"
+    )
 
     @model_validator(mode="after")
     def _external_id_needs_a_role(self) -> Self:
