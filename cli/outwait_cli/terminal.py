@@ -17,6 +17,7 @@ Part = str | tuple[str, str]
 """Text, or text and its style."""
 
 _UNWRAPPED = 100_000
+_NARROWEST_COLUMN = 16
 
 
 def printable(words: str) -> str:
@@ -94,8 +95,11 @@ def table(rows: Iterable[Sequence[Part]], headings: Sequence[str] = (), indent: 
     if not cells:
         return
     grid = Table.grid(padding=(0, 2))
-    for _ in cells[0]:
-        grid.add_column(overflow="fold")
+    widths = [max(cell.cell_len for cell in column) + 2 for column in zip(*cells, strict=True)]
+    # Names stay whole, for copying, unless that would leave the last column too narrow to read.
+    has_room = console(sys.stdout).width - indent - sum(widths[:-1]) >= _NARROWEST_COLUMN
+    for number, _ in enumerate(widths, 1):
+        grid.add_column(overflow="fold", no_wrap=has_room and number < len(widths))
     for row in cells:
         grid.add_row(*row)
     _show(grid, indent, sys.stdout)

@@ -96,6 +96,34 @@ def test_a_narrow_credential_passes_but_a_useless_one_does_not(
     assert statuses(ran) == {f"{provider}/default": status}
 
 
+@pytest.mark.parametrize(
+    ("denied", "status", "words"),
+    [
+        (set(), 0, "May list instances and Auto Scaling groups in us-east-1."),
+        ({"DescribeInstances"}, 0, "May list Auto Scaling groups in us-east-1. It cannot list instances: "),
+        ({"DescribeAutoScalingGroups"}, 0, "May list instances in us-east-1. It cannot list Auto Scaling"),
+        ({"DescribeInstances", "DescribeAutoScalingGroups"}, 1, "AccessDenied"),
+    ],
+)
+def test_aws_passes_with_either_service(check, clouds, connection, denied, status, words):
+    clouds.aws.state.denied = denied
+    ran = check({"aws": {"default": connection("aws")}}, "aws")
+    assert (ran.status, words in ran.out) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("field", "listed"), [("endpoint", "instances"), ("endpoints", "Auto Scaling groups")]
+)
+def test_aws_with_one_endpoint_of_its_own_is_tried_only_there(
+    check, clouds, connection, monkeypatch, field, listed
+):
+    both = connection("aws")
+    # A call to the service's usual endpoint would also arrive here, and be counted.
+    monkeypatch.setenv("AWS_ENDPOINT_URL", both["endpoint"])
+    ran = check({"aws": {"default": {field: both[field]}}}, "aws")
+    assert (f"May list {listed} in us-east-1.\n" in ran.out, len(clouds.aws.calls)) == (True, 1)
+
+
 def test_the_usual_places_are_tried_and_one_broken_file_stops_no_other(outwait, home, save, connection):
     assert outwait("connections", "check", "--local").status == 1
     save("clouds.yaml", {"clouds": {"lab": connection("openstack")}})

@@ -1,15 +1,21 @@
 """outwait executions."""
 
+import re
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument, Option
 
 from outwait.clock import rfc3339
+from outwait.errors import AccessDenied
 from outwait_cli import terminal
+from outwait_cli.backends.backend import Backend, Summary
 from outwait_cli.mode import AsJson, Mode, StackName
 from outwait_cli.rendering.words import moment
 
-_STYLES = {"SUCCEEDED": "green", "RUNNING": "cyan"}
+_STYLES = {"SUCCEEDED": "green", "RUNNING": "cyan", "SKIPPED": "yellow"}
+# The sweep names its executions CLUSTER-ACTION-TIME.
+_SCHEDULED = re.compile(r"-(hibernate|wake)-\d{8}T\d{4}Z")
 
 
 def executions(
@@ -41,10 +47,22 @@ def executions(
         for each in recent:
             terminal.write_json({**vars(each), "started_at": rfc3339(each.started_at)})
     elif recent:
+        statuses = (_status(backend, each) for each in recent)
         rows = (
-            (each.name, (each.status, _STYLES.get(each.status, "red")), moment(rfc3339(each.started_at)))
-            for each in recent
+            (each.name, (status, _STYLES.get(status, "red")), moment(rfc3339(each.started_at)))
+            for each, status in zip(recent, statuses, strict=True)
         )
         terminal.table(rows, headings=("ID", "STATUS", "STARTED"))
     else:
         terminal.note("The stack has run nothing yet.")
+
+
+def _status(backend: Backend, summary: Summary) -> str:
+    """Only its result tells a skipped run from a successful one. That costs a call, and a permission."""
+    from outwait_cli.rendering.results import status_word
+
+    if summary.status == "SUCCEEDED" and _SCHEDULED.search(summary.name):
+        with suppress(AccessDenied):
+            if result := backend.result(summary.execution):
+                return status_word(result)
+    return summary.status

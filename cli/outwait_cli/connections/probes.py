@@ -1,13 +1,13 @@
 """One harmless read for each provider, through the client that operations use. Each says what it saw."""
 
 from collections.abc import Callable
+from typing import Any
 
 from pydantic import RootModel
 
 from outwait.context import Context
-from outwait.errors import AccessDenied, InvalidRequest
-from outwait_cli.rendering.clusters import some_names
-from outwait_cli.rendering.words import counted
+from outwait.errors import AccessDenied, InvalidRequest, Transient
+from outwait_cli.rendering.words import counted, some_names
 
 
 def _ovh(context: Context, name: str) -> str:
@@ -65,13 +65,33 @@ def _gcp(context: Context, name: str) -> str:
 
 
 def _aws(context: Context, name: str) -> str:
-    from outwait.providers.aws.client import Ec2
+    """A role may be meant for only one of the two services."""
+    from outwait.providers.aws.client import AutoScaling, Aws, Ec2
     from outwait.providers.aws.connection import AwsConnection
 
+    connection = context.connection(AwsConnection, name)
     region = context.services.aws_session().region_name or "us-east-1"
-    ec2 = Ec2(context.connection(AwsConnection, name), region, context)
-    ec2.call(lambda client: client.describe_instances(MaxResults=5))
-    return f"May list instances in {region}."
+    reads: list[tuple[type[Aws[Any]], str, Callable[[Any], object]]] = [
+        (Ec2, "instances", lambda client: client.describe_instances(MaxResults=5)),
+        (
+            AutoScaling,
+            "Auto Scaling groups",
+            lambda client: client.describe_auto_scaling_groups(MaxRecords=1),
+        ),
+    ]
+    # A connection with endpoints of its own may have no route to AWS's public ones.
+    reads = [read for read in reads if connection.endpoint_of(read[0].service)] or reads
+    allowed, refusals = [], {}
+    for service, what, read in reads:
+        try:
+            service(connection, region, context).call(read)
+            allowed.append(what)
+        except (AccessDenied, Transient) as refusal:
+            refusals[what] = refusal
+    if not allowed:
+        raise next(iter(refusals.values()))
+    limits = (f" It cannot list {what}: {refusal.message}" for what, refusal in refusals.items())
+    return f"May list {' and '.join(allowed)} in {region}.{''.join(limits)}"
 
 
 PROBES: dict[str, Callable[[Context, str], str]] = {

@@ -1,62 +1,224 @@
-"""A cluster's state, its next change and why."""
+"""A cluster's state: what went wrong first, then what happens next and why.
+
+A stack of the first release gives no `hold`, `tiers` or `calendar`, and no outcome for its last action.
+"""
 
 from collections.abc import Iterator
-from itertools import accumulate
 
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
-from outwait_cli.rendering.words import counted, moment
+from outwait_cli.rendering.words import counted, moment, some_names
+from outwait_cli.terminal import Part
+
+Row = tuple[Part, Part]
 
 _STATE_STYLES = {"running": "green", "hibernated": "blue", "mixed": "yellow"}
-_ROOM_FOR_NAMES = 76
+_FAILURES = {"FAILED": "failed", "TIMED_OUT": "timed out"}
+_HELD = {"wake": "awake", "hibernate": "asleep"}
+
+
+def has_failed(cluster: Json) -> bool:
+    """Whether its last hibernate or wake ended badly."""
+    return (cluster.get("last_action") or {}).get("status") in _FAILURES
+
+
+def failure_line(cluster: Json) -> list[Part]:
+    last = cluster["last_action"]
+    tries = f" ({last['tries']} tries)" if last["tries"] > 1 else ""
+    return [
+        ("✗ ", "bold red"),
+        (cluster["name"], "bold"),
+        "  ",
+        (_what_failed(last), "bold red"),
+        f" {moment(last['at'])}{tries}",
+    ]
+
+
+def error_rows(error: Json | None) -> Iterator[Row]:
+    if error:
+        yield (error["code"], "bold red"), error["message"]
+        yield ("what to do", "bold"), error["hint"]
 
 
 def show_cluster_list(clusters: list[Json], indent: int = 0) -> None:
+    """One row for each cluster, and below them what a row has no room to explain."""
     rows = (
         (
             cluster["name"],
             (cluster["state"], _STATE_STYLES.get(cluster["state"], "dim")),
             "{running}/{total}".format(**cluster["machines"]) if cluster["machines"]["total"] else "-",
-            _change(cluster["next"]),
+            _outlook(cluster),
         )
         for cluster in clusters
     )
     terminal.table(rows, headings=("NAME", "STATE", "RUNNING", "NEXT"), indent=indent)
+    # Failures come last, where a long list leaves them on the screen.
+    for cluster in sorted(clusters, key=has_failed):
+        notes = [*_hold_rows(cluster), *_warning_rows(cluster, [])]
+        heading: list[Part] = [(cluster["name"], "bold")]
+        if has_failed(cluster):
+            heading = failure_line(cluster)
+            notes = [*error_rows(cluster["last_action"]["error"]), _next_row(cluster), *notes]
+        if notes:
+            terminal.say()
+            terminal.say(*heading, indent=indent)
+            terminal.table(notes, indent=indent + 2)
 
 
-def cluster_rows(cluster: Json, *, is_plan: bool) -> Iterator[tuple[str, str]]:
-    machines = cluster["machines"]
-    counts = ", ".join(
-        f"{machines[kind]:,} {kind}" for kind in ("running", "stopped", "other") if machines[kind]
-    )
-    yield "state", f"{cluster['state']} ({counts})" if counts else cluster["state"]
-    for number, match in enumerate(cluster.get("matches") or (), 1):
-        yield f"tier {number}", f"{match['tier']}: {counted(match['machines'], 'machine')}"
-        # The tier has already said where they are.
-        if names := [machine.rpartition("/")[2] for machine in match["machine_ids"]]:
-            yield "", some_names(names, match["machines"])
-    for straggler in cluster["stragglers"] or ():
-        reason = f": {straggler['reason']}" if straggler["reason"] else ""
-        yield "straggler", f"{straggler['name']} is {straggler['status']}{reason}"
-    if cluster["until"]:
-        yield "held until", moment(cluster["until"])
-    if cluster["last_action"]:
-        yield "last", _change(cluster["last_action"])
-    yield "next", _change(cluster["next"])
+def headlines_failure(result: Json) -> bool:
+    """A get that worked is headed by its cluster's failure, if there is one, since that is the news."""
+    return result["operation"] == "cluster.get" and not result["error"] and has_failed(result["output"])
+
+
+def cluster_rows(result: Json) -> Iterator[Row]:
+    """All that a result says of its cluster, but for the result's own error and warnings."""
+    cluster = result["output"]
+    is_get = result["operation"] == "cluster.get"
+    if cluster.get("skipped"):
+        yield ("skipped", "yellow"), cluster["skipped"]
+    yield from _story_rows(result)
     if cluster.get("next_stop") not in (None, cluster["next"]):
-        yield "then", _change(cluster["next_stop"])
-    if not is_plan:
-        yield from (("change", sentence) for sentence in cluster.get("changes") or ())
+        yield _row("then", _change(cluster["next_stop"]))
+    if is_get:
+        yield from _warning_rows(cluster, result["warnings"])
+        yield from _calendar_rows(cluster.get("calendar"))
+    if cluster.get("matches"):
+        yield from _match_rows(cluster["matches"])
+    elif is_get or result["error"]:
+        yield from _tier_rows(cluster.get("tiers") or [])
+    if "plan" not in result:
+        yield from (_row("change", sentence) for sentence in cluster.get("changes") or ())
 
 
-def some_names(names: list[str], total: int = 0) -> str:
-    """As many as fit a line. `total` is for a list that is already cut short."""
-    fitting = sum(end <= _ROOM_FOR_NAMES for end in accumulate(len(name) + 2 for name in names))
-    shown, total = names[: fitting or 1], total or len(names)
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+def _story_rows(result: Json) -> Iterator[Row]:
+    """How it stands, how it came to, and what comes next. After a failure, what comes next matters most."""
+    cluster = result["output"]
+    last = cluster["last_action"] or {}
+    if headlines_failure(result):
+        yield from error_rows(last["error"])
+    if has_failed(cluster):
+        yield _next_row(cluster)
+    yield _row("state", _state(cluster))
+    for member in cluster["stragglers"] or ():
+        yield ("not off" if last.get("action") == "hibernate" else "not ready", "yellow"), _status(member)
+    yield from _hold_rows(cluster)
+    if last and not headlines_failure(result):
+        yield from _last_action_rows(last, result["execution"])
+    if not has_failed(cluster):
+        yield _next_row(cluster)
+
+
+def _row(label: str, words: Part) -> Row:
+    return (label, "dim"), words
+
+
+def _state(of: Json) -> str:
+    """Of a cluster or a tier: "hibernated (2 groups stopped)". Only a tier knows what its members are."""
+    noun = of.get("noun")
+    counts = ", ".join(
+        f"{counted(number, noun) if noun else f'{number:,}'} {word}"
+        for power, word in (("running", "running"), ("stopped", "stopped"), ("other", "in between"))
+        if (number := of["machines"][power])
+    )
+    return f"{of['state']} ({counts})" if counts else str(of["state"])
+
+
+def _status(member: Json) -> str:
+    reason = f"; {member['reason']}" if member["reason"] else ""
+    return f"{member['name']}: {member['status']}{reason}"
+
+
+def _what_failed(last: Json) -> str:
+    return f"{last['action']} {_FAILURES[last['status']]}"
+
+
+def _last_action_rows(last: Json, execution: str) -> Iterator[Row]:
+    cause = f"by {_person(last['by'])}" if last.get("by") else last["reason"]
+    when = f"{moment(last['at'])} ({cause})"
+    if last.get("execution") == execution:
+        yield _row("began", when)
+    elif last.get("status") in _FAILURES:
+        yield _row("last", (f"✗ {_what_failed(last)} {when}", "red"))
+        if last["error"]:
+            yield "", "{code}: {message}".format(**last["error"])
+    else:
+        under_way = " under way since" if last.get("status") == "RUNNING" else ""
+        yield _row("last", f"{last['action']}{under_way} {when}")
+
+
+def _is_retry(cluster: Json) -> bool:
+    coming = cluster["next"]
+    return has_failed(cluster) and bool(coming) and coming["action"] == cluster["last_action"]["action"]
+
+
+def _next_row(cluster: Json) -> Row:
+    if _is_retry(cluster):
+        return ("next try", "bold"), f"{moment(cluster['next']['at'])} ({cluster['next']['reason']})"
+    return _row("next", _change(cluster["next"]))
+
+
+def _outlook(cluster: Json) -> Part:
+    last = cluster["last_action"] or {}
+    if has_failed(cluster):
+        retry = f"next try {moment(cluster['next']['at'])}" if _is_retry(cluster) else "no more tries"
+        return f"✗ {_what_failed(last)}; {retry}", "red"
+    if last.get("status") == "RUNNING":
+        return f"{last['action']} under way since {moment(last['at'])}", "cyan"
+    return _change(cluster["next"])
 
 
 def _change(change: Json | None) -> str:
     return (
         f"{change['action']} {moment(change['at'])} ({change['reason']})" if change else "nothing scheduled"
     )
+
+
+def _hold_rows(cluster: Json) -> Iterator[Row]:
+    if hold := cluster.get("hold"):
+        end = moment(hold["until"]) if hold["until"] else "further notice"
+        setter = f", by {_person(hold['by'])}" if hold["by"] else ""
+        yield _row("held", f"{_HELD[hold['action']]} until {end}{setter}")
+        if hold["note"]:
+            yield _row("note", hold["note"])
+    elif cluster["until"]:
+        yield _row("held", f"until {moment(cluster['until'])}")
+
+
+def _person(by: str) -> str:
+    """An AWS identity without its account: "Admin/ana" for a session of the role Admin."""
+    return by.partition("/")[2] or by if by.startswith("arn:") else by
+
+
+def _warning_rows(cluster: Json, shown_anyway: list[str]) -> Iterator[Row]:
+    for warning in (cluster["last_action"] or {}).get("warnings") or ():
+        if warning not in shown_anyway:
+            yield ("warning", "yellow"), warning
+
+
+def _calendar_rows(calendar: Json | None) -> Iterator[Row]:
+    if not calendar:
+        return
+    yield _row("awake", f"{', '.join(calendar['awake']) or 'never'} ({calendar['timezone']})")
+    if not calendar["schedule"]:
+        yield "", "but with `schedule: false` it sleeps and wakes only by hand"
+    elif not calendar["auto_wake"]:
+        yield "", "but with `auto_wake: false` it wakes only by hand"
+    if calendar["holidays"]:
+        yield _row("holidays", some_names(calendar["holidays"]))
+
+
+def _tier_rows(tiers: list[Json]) -> Iterator[Row]:
+    for tier in tiers:
+        yield _row(f"tier {tier['number']}", tier["description"])
+        yield "", (_state(tier), _STATE_STYLES.get(tier["state"], "dim"))
+
+
+def _match_rows(matches: list[Json]) -> Iterator[Row]:
+    for position, match in enumerate(matches, 1):
+        yield _row(f"tier {match.get('number', position)}", match["tier"])
+        # The tier has already said where they are.
+        names = [member.rpartition("/")[2] for member in match["machine_ids"]]
+        count = counted(match["machines"], match.get("noun", "machine"))
+        yield "", f"{count}: {some_names(names, match['machines'], room=44)}" if names else count
+        if match.get("effect"):
+            yield "", (match["effect"], "yellow")

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
-from outwait_cli.rendering.clusters import cluster_rows, show_cluster_list
+from outwait_cli.rendering.clusters import (
+    Row,
+    cluster_rows,
+    error_rows,
+    failure_line,
+    has_failed,
+    show_cluster_list,
+)
 from outwait_cli.rendering.words import counted, duration
 from outwait_cli.terminal import Part
 
@@ -14,32 +21,56 @@ def show_result(result: Json) -> None:
     terminal.say(*headline(result))
     if result["output"].get("clusters"):
         show_cluster_list(result["output"]["clusters"], indent=2)
-    rows: list[tuple[Part, Part]] = [((name, "dim"), value) for name, value in _facts(result)]
-    terminal.table([*rows, *outcome_rows(result)], indent=2)
+    terminal.table([*error_rows(result["error"]), *_facts(result), *_remarks(result)], indent=2)
 
 
 def headline(result: Json) -> list[Part]:
-    mark = ("✗ ", "bold red") if result["error"] else ("✓ ", "bold green")
+    if headlines_failure(result):
+        return failure_line(result["output"])
+    sign, style = mark(result)
     subject = f" {result['resource']}" if result["resource"] else ""
     return [
-        mark,
+        (sign, style),
         (str(result["operation"]), "bold"),
         f"{subject}  ",
-        (result["status"], mark[1]),
+        (status_word(result), style),
         _effort(result),
     ]
 
 
-def outcome_rows(result: Json) -> Iterator[tuple[Part, Part]]:
-    """The plan, the warnings, and what went wrong."""
+def status_word(result: Json) -> str:
+    """A scheduled run that was not due succeeds, which must not read as if it had done its work."""
+    return "SKIPPED" if result["output"].get("skipped") else str(result["status"])
+
+
+def mark(result: Json) -> tuple[str, str]:
+    """A tick means that all is well, so a read that finds trouble gets none."""
+    output = result["output"]
+    if result["error"]:
+        return "✗ ", "bold red"
+    if output.get("skipped"):
+        return "- ", "bold yellow"
+    if result["operation"] in ("cluster.get", "cluster.list"):
+        clusters = output.get("clusters") or [output]
+        if any(has_failed(cluster) or cluster.get("stragglers") for cluster in clusters):
+            return "! ", "bold yellow"
+    return "✓ ", "bold green"
+
+
+def outcome_rows(result: Json) -> Iterator[Row]:
+    """What went wrong, the plan and the warnings."""
+    yield from error_rows(result["error"])
+    yield from _remarks(result)
+
+
+def _remarks(result: Json) -> Iterator[Row]:
     if (plan := result.get("plan")) is not None and not result["error"]:
         for index, step in enumerate(plan or ["Nothing to do."]):
             yield ("" if index else "plan", "cyan"), step
     for warning in result["warnings"]:
-        yield ("warning", "yellow"), warning
-    if error := result["error"]:
-        yield (error["code"], "bold red"), error["message"]
-        yield ("what to do", "bold"), error["hint"]
+        # A skipped run repeats its reason as a warning, for programs that don't know `skipped`.
+        if warning != result["output"].get("skipped"):
+            yield ("warning", "yellow"), warning
 
 
 def _effort(result: Json) -> Part:
@@ -49,14 +80,14 @@ def _effort(result: Json) -> Part:
     return f" ({', '.join(facts)})", "dim"
 
 
-def _facts(result: Json) -> Iterator[tuple[str, str]]:
+def _facts(result: Json) -> Iterator[Row]:
     output = result["output"]
     if str(result["operation"]).startswith("cluster.") and "state" in output:
-        yield from cluster_rows(output, is_plan="plan" in result)
+        yield from cluster_rows(result)
     elif "plan" not in result and "clusters" not in output:
-        yield from (
-            (name, _spelled(value)) for name, value in output.items() if value not in (None, "", [], {})
-        )
+        for name, value in output.items():
+            if value not in (None, "", [], {}):
+                yield (name, "dim"), _spelled(value)
 
 
 def _spelled(value: object) -> str:

@@ -1,10 +1,18 @@
-"""Quantities and times as people say them."""
+"""Quantities, lists and times as people say them."""
 
 from datetime import datetime
+from itertools import accumulate
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_names(names: list[str], total: int = 0, room: int = 76) -> str:
+    """As many as fit `room` columns. `total` is for a list that is already cut short."""
+    fitting = sum(end <= room for end in accumulate(len(name) + 2 for name in names))
+    shown, total = names[: fitting or 1], total or len(names)
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
 def duration(seconds: float) -> str:
