@@ -5,7 +5,9 @@ from typing import Any
 from outwait import runtime
 from outwait.lifecycle.finalize import finalize
 from outwait.lifecycle.run import Run
+from outwait.registry import parse_request
 
 
 def handler(event: dict[str, Any], context: runtime.LambdaContext) -> dict[str, Any]:
-    return finalize(Run.model_validate(event["run"]), runtime.services(), event.get("retries", 0))
+    run = Run.model_validate(event["run"])
+    return finalize(run, runtime.services(), event.get("retries", 0), parse_request)

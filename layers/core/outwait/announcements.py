@@ -1,4 +1,4 @@
-"""Every result becomes an EventBridge event, and a failed one an alert for people."""
+"""Every result becomes an EventBridge event, and a failure or a recovery an alert for people."""
 
 import json
 from collections.abc import Callable
@@ -23,12 +23,7 @@ class Announcer:
     topic: str
     stack: str
 
-    def __call__(self, result: dict[str, Any]) -> None:
-        self._publish(result)
-        if result["error"]:
-            self._alert(result)
-
-    def _publish(self, result: dict[str, Any]) -> None:
+    def publish(self, result: dict[str, Any]) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
@@ -47,15 +42,16 @@ class Announcer:
         if reply["FailedEntryCount"]:
             raise Transient(f"EventBridge refused the event: {reply['Entries'][0].get('ErrorCode')}")
 
-    def _alert(self, result: dict[str, Any]) -> None:
+    def alert(self, result: dict[str, Any]) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
 
         operation = result["operation"] if result["operation"] in OPERATIONS else "request"
-        code = result["error"]["code"]
+        code = result["error"]["code"] if result["error"] else "Recovered"
+        outcome = f"failed: {code}" if result["error"] else "recovered"
         try:
             self.sns().publish(
                 TopicArn=self.topic,
-                Subject=f"[{self.stack}] {operation} failed: {code}"[-_LONGEST_SUBJECT:],
+                Subject=f"[{self.stack}] {operation} {outcome}"[-_LONGEST_SUBJECT:],
                 Message=_alert_text(result, operation, self.stack),
                 MessageAttributes={
                     "operation": {"DataType": "String", "StringValue": operation},
@@ -71,13 +67,19 @@ def _alert_text(result: dict[str, Any], operation: str, stack: str) -> str:
     error, execution = result["error"], result["execution"]
     region = execution.split(":")[3]
     target = f" on {result['resource']}" if result["resource"] else ""
-    outcome = "timed out" if result["status"] == "TIMED_OUT" else f"failed with {error['code']}"
-    effect = "It had written to the resource." if result["changed"] else "It changed nothing."
     when = f"after {result['elapsed_seconds']} s, in the stack {stack}"
+    if error:
+        outcome = "timed out" if result["status"] == "TIMED_OUT" else f"failed with {error['code']}"
+        effect = (
+            "It had written to the resource." if result["changed"] else "It wrote nothing to the resource."
+        )
+        what, why, fix = f"{outcome} {when}. {effect}", error["message"], error["hint"]
+    else:
+        what, why, fix = f"succeeded {when}.", "The try before this one had failed.", "Nothing."
     lines = (
-        f"What: {operation}{target} {outcome} {when}. {effect}",
-        f"Why: {error['message']}",
-        f"What to do: {error['hint']}",
+        f"What: {operation}{target} {what}",
+        f"Why: {why}",
+        f"What to do: {fix}",
         *(f"Warning: {warning}" for warning in result["warnings"]),
         f"Link: https://{region}.console.aws.amazon.com/states/home?region={region}"
         f"#/v2/executions/details/{execution}",

@@ -69,11 +69,13 @@ class Services:
     aws_session: Callable[[], "Session"]
     redactor: Redactor
     telemetry: Telemetry
-    # Tells the world of a finished operation. Raises Transient if it can't.
+    # Tells other programs of a finished operation. Raises Transient if it can't.
     announce: Callable[[dict[str, Any]], None] = lambda result: None
     office_hours: OfficeHours = field(default_factory=OfficeHours)
     cache: WarmCache = field(default_factory=WarmCache)
     calls_at_once: int = 16
+    # Tells people of a failure, or of a success that ends a series of failures.
+    alert: Callable[[dict[str, Any]], None] = lambda result: None
 
 
 class Context:

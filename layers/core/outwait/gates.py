@@ -1,4 +1,4 @@
-"""The contract for a gate: a tier that puts nothing to sleep, and only holds a wake until something is ready."""
+"""The contract for a gate: a tier that only holds up a wake until something is ready."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

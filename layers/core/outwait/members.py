@@ -26,7 +26,7 @@ SKIP_MARK = "outwait-skip"
 MOST_MEMBERS = 5000
 
 Settings = Mapping[str, Any]
-"""JSON values by name. They are stored, so keep them small, free of secrets, and readable by later releases."""
+"""JSON values by name. They are stored, so keep them small and free of secrets."""
 
 TaskState = Literal["running", "done"] | Transient | OutwaitError
 """A failed task is Transient if sending the write again may work, as after a lack of capacity."""
@@ -182,7 +182,7 @@ class MemberGroup(ABC):
 
 
 class Selector(Model, ABC):
-    """One entry of a definition's `tiers`. A subclass fixes `provider` and `kind`, and adds its own fields."""
+    """One entry of a definition's `tiers`. A subclass fixes `provider` and `kind`, and adds its fields."""
 
     # The time that a slow hibernate or wake of this kind needs. A cluster's default timeout adds these up.
     may_take: ClassVar[timedelta] = timedelta(minutes=10)
@@ -211,7 +211,7 @@ class MemberSelector(Selector):
 
     @abstractmethod
     def open(self, context: Context, connection: str) -> MemberGroup:
-        """Load the connection, but call no cloud. It is called once in each invocation that needs the tier."""
+        """Load the connection, but call no cloud. Each invocation that needs the tier calls it once."""
 
     @property
     def required_names(self) -> Sequence[str]:
@@ -219,5 +219,5 @@ class MemberSelector(Selector):
         return ()
 
     def delay(self, members: Sequence[Member], now: datetime) -> Delay | None:
-        """Why these members should not be put to sleep yet. It is asked after each read, and calls nothing."""
+        """Why these members should not be put to sleep yet. It follows each read, and calls nothing."""
         return None

@@ -23,11 +23,11 @@ OPERATIONS = {
     "aiven.vpc.delete": "providers.aiven.delete_vpc.DeleteVpc",
     "aiven.vpc.get": "providers.aiven.get_vpc.GetVpc",
     "cluster.apply": "clusters.apply.ApplyCluster",
-    "cluster.hibernate": "clusters.power.HibernateCluster",
-    "cluster.wake": "clusters.power.WakeCluster",
+    "cluster.hibernate": "clusters.hibernate.HibernateCluster",
+    "cluster.wake": "clusters.wake.WakeCluster",
     "cluster.get": "clusters.get.GetCluster",
     "cluster.list": "clusters.get.ListClusters",
-    "cluster.remove": "clusters.apply.RemoveCluster",
+    "cluster.remove": "clusters.remove.RemoveCluster",
 }
 
 CONNECTIONS = {

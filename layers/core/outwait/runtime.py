@@ -109,7 +109,8 @@ def from_environment(
         wired = wire(store, SecretsManagerConnections(client("secretsmanager"), stack))
         # Only Finalize announces, and only it is told the topic.
         if topic := environment.get("OUTWAIT_ALERT_TOPIC"):
-            wired.announce = Announcer(client("events"), client("sns"), topic, stack)
+            announcer = Announcer(client("events"), client("sns"), topic, stack)
+            wired.announce, wired.alert = announcer.publish, announcer.alert
     wired.office_hours = _office_hours(environment)
     return wired
 

@@ -1,90 +1,44 @@
-"""Storing and removing definitions. Neither touches a machine, or the set that is owed a start."""
+"""Storing a cluster's definition."""
 
 import json
-from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field
 
-from outwait.clusters.definition import ClusterName, Definition
-from outwait.clusters.fleet import Fleet, count, some_of, survey_fleet
+from outwait.clusters.debts import format_1_key
+from outwait.clusters.definition import Definition
+from outwait.clusters.editing import EditDefinition
+from outwait.clusters.entries import entries_of
 from outwait.clusters.report import change, report
-from outwait.clusters.schedule import Schedule
-from outwait.clusters.stored import DefinitionMemory, PowerMemory, definition_key, power_key
-from outwait.lifecycle.operation import (
-    Accepted,
-    Act,
-    Decision,
-    Done,
-    Irrelevant,
-    Json,
-    Operation,
-    Request,
-    RequestT,
-    Situation,
-    Verdict,
-)
-from outwait.lifecycle.record import Attempt, Record
+from outwait.clusters.schedule import is_alive, schedule_for
+from outwait.clusters.stored import DefinitionMemory, PowerMemory, StoredCluster, current_power, power_key
+from outwait.clusters.survey import Selection, Survey, Surveyor
+from outwait.clusters.upcoming import next_to
+from outwait.fields import quoted
+from outwait.lifecycle.operation import Decision, Json, Request, Situation
+from outwait.wording import some_of
 
-# The ids of matching machines share a payload of 256 KB with the rest of the run.
+# The ids of matching members share a payload of 256 KB with the rest of the run.
 _ID_BYTES = 100_000
-
-
-@dataclass(frozen=True)
-class Before:
-    applied: DefinitionMemory
-    power: PowerMemory
-    # The execution that is hibernating or waking the cluster.
-    holder: str | None
-    fleet: Fleet
-
-
-class _Redefine(Operation[RequestT, Before]):
-    """The resource is the record's memory, so the write that saves the decision is the whole effect."""
-
-    visibility_seconds = 0
-
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
-
-    def identify(self) -> str:
-        return power_key(self.name)
-
-    @property
-    def record_key(self) -> str:
-        return definition_key(self.name)
-
-    def observe(self, situation: Situation) -> Before:
-        record = Record.load(self.context.services.store, power_key(self.name))
-        applied = DefinitionMemory.model_validate(situation.memory)
-        return Before(
-            applied, PowerMemory.model_validate(record.memory), record.holder(situation.now), Fleet(())
-        )
-
-    def judge(self, attempt: Attempt, observation: Before, situation: Situation) -> Verdict:
-        return Irrelevant()
-
-    def act(self, step: Act, observation: Before) -> Accepted:
-        raise NotImplementedError("A definition is written with the decision.")
-
-    def _store(
-        self, wanted: DefinitionMemory, before: Before, situation: Situation, warnings: list[str]
-    ) -> Done:
-        if wanted.definition == before.applied.definition:
-            # A handler that is retried after its write must still report the change.
-            return Done(changed=before.applied.changed_by == situation.execution, warnings=warnings)
-        wanted.changed_by = situation.execution
-        return Done(changed=True, memory=wanted.serialise(), warnings=warnings)
 
 
 class ApplyRequest(Request):
     cluster: Definition = Field(description="The cluster's definition")
 
 
-class ApplyCluster(_Redefine[ApplyRequest]):
-    """Store a cluster's definition, and report the machines that match and the next stop."""
+@dataclass(frozen=True)
+class Before:
+    cluster: StoredCluster
+    # Of the new definition's tiers.
+    survey: Survey
+    # The keys of what the cluster put to sleep under its old one.
+    stopped: set[str]
+
+
+class ApplyCluster(EditDefinition[ApplyRequest, Before]):
+    """Store a cluster's definition, and report the members that match and the next stop."""
 
     request_model = ApplyRequest
 
@@ -104,72 +58,90 @@ class ApplyCluster(_Redefine[ApplyRequest]):
         return {"definition": self.definition.serialise()}
 
     def observe(self, situation: Situation) -> Before:
-        fleet = survey_fleet(self.definition, self.context, self.request.connection)
-        return replace(super().observe(situation), fleet=fleet)
+        cluster = self.read_cluster(situation)
+        power = cluster.power
+        stopped = (
+            {*power.stopped_keys(), *map(format_1_key, power.owed or ())}
+            if cluster.applied.definition
+            else set()
+        )
+        return Before(cluster, self._surveyor().survey(power, more_debts=lambda _: stopped), stopped)
 
     def decide(self, observation: Before, situation: Situation) -> Decision:
+        survey = observation.survey
         warnings = self.definition.calendar_warnings(self.context.services.office_hours)
-        for tier in observation.fleet.tiers:
-            warnings += [f"Could not read all of {tier}: {gap}" for gap in tier.gaps]
-            warnings += [tier.nothing_matches().message] if tier.is_empty else []
-        if hazards := observation.fleet.hazards():
+        warnings += self._surveyor().connection_warnings()
+        warnings += [warning for selection in survey.selections for warning in _warnings_about(selection)]
+        if hazards := [hazard for selection in survey.selections for hazard in selection.hazards()]:
             warnings.append(f"A hibernate would be refused: {some_of(hazards, 5, '; ')}.")
-        wanted = self._wanted(observation)
-        wanted.census = observation.fleet.census(situation.now)
-        return self._store(wanted, observation, situation, warnings)
+        if names := survey.left_behind(_not_in_doubt(observation)):
+            warnings.append(
+                f"Put to sleep by {self.name}, but no longer selected by it: {some_of(names)}. "
+                "They stay off until a cluster that selects them wakes."
+            )
+        return self.store(
+            self._wanted(observation, situation), observation.cluster.applied, situation, warnings
+        )
 
     def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
-        return _changes(self.name, observation.applied.definition, self.definition.serialise())
+        return _changes(self.name, observation.cluster.applied.definition, self.definition.serialise())
 
     def describe(self, observation: Before, situation: Situation) -> Json:
-        now, holder = situation.now, observation.holder
-        power = observation.power.model_copy(update={"census": observation.fleet.census(now)})
-        calendar = self.definition.calendar(self.context.services.office_hours)
-        schedule = Schedule(self.definition, calendar, self._wanted(observation).since, power)
+        cluster, now, wanted = observation.cluster, situation.now, self._wanted(observation, situation)
+        power = current_power(self.name, cluster.power_record.memory, wanted)
+        power.snapshots, power.census = observation.survey.snapshots(power.snapshots), None
+        office = self.context.services.office_hours
+        schedule = schedule_for(self.name, wanted, power, office, is_alive=is_alive(cluster, now))
+        output = report(schedule, now)
         return {
-            **report(self.name, power, now, schedule.next_change(now, holder)),
-            "next_stop": change(schedule.next_to("hibernate", now, holder)),
-            "changes": _changes(self.name, observation.applied.definition, self.definition.serialise()),
-            "matches": _matches(observation.fleet),
+            **output,
+            "next_stop": change(next_to(schedule, "hibernate", now, owes=output["owed"] > 0)),
+            "changes": _changes(self.name, cluster.applied.definition, self.definition.serialise()),
+            "matches": list(_matches(observation.survey)),
         }
 
-    def _wanted(self, before: Before) -> DefinitionMemory:
-        """An edit keeps `since`, so that one made just after a boundary doesn't cancel the night."""
-        was_scheduled = (before.applied.definition or {}).get("schedule")
-        since = before.applied.since if was_scheduled else self.started_at
-        return DefinitionMemory(definition=self.definition.serialise(), since=since)
+    def _surveyor(self) -> Surveyor:
+        return Surveyor(entries_of(self.definition), self.context, self.request.connection)
+
+    def _wanted(self, before: Before, situation: Situation) -> DefinitionMemory:
+        old, survey, definition = before.cluster.applied, before.survey, self.definition.serialise()
+        if old.definition == definition:
+            return old
+        wanted = DefinitionMemory(
+            definition=definition,
+            # An edit keeps this, so that one made just after closing time does not cancel the night.
+            since=old.since if old.definition and old.definition.get("schedule") else self.started_at,
+            created_by=old.created_by if old.definition else situation.execution,
+            changed_by=situation.execution,
+            changed_at=self.started_at,
+            snapshots=survey.snapshots({}),
+        )
+        # The power record has a writer of its own, so it takes these over at the cluster's next run.
+        recorded = PowerMemory.read(before.cluster.power_record.memory, power_key(self.name))
+        inherited = PowerMemory(stopped=old.inherited if recorded.caught_up_with != old.changed_by else {})
+        for selection in survey.selections:
+            inherited.remember(selection.entry.id, survey.owed(selection))
+        inherited.forget(recorded.stopped_keys() if recorded.created_by == wanted.created_by else ())
+        wanted.inherited = inherited.stopped
+        return wanted
 
 
-class RemoveRequest(Request):
-    name: ClusterName = Field(description="The cluster")
+def _warnings_about(selection: Selection) -> Iterator[str]:
+    gaps = [selection.error.message] if selection.error else selection.gaps
+    yield from (f"Could not read all of {selection}: {gap}" for gap in gaps)
+    if selection.unmatched:
+        yield selection.unmatched
+    if selection.unused_excludes:
+        names = some_of([quoted(name) for name in selection.unused_excludes], 5)
+        yield f"`exclude` names {names}, which {selection} does not select. Check the spelling."
+    yield from selection.warnings
 
 
-class RemoveCluster(_Redefine[RemoveRequest]):
-    """Forget a cluster's definition. Its machines stay as they are."""
-
-    request_model = RemoveRequest
-
-    @property
-    def name(self) -> str:
-        return self.request.name
-
-    def target(self) -> Json:
-        return {"definition": None}
-
-    def decide(self, observation: Before, situation: Situation) -> Decision:
-        warnings = []
-        if owed := observation.power.owed:
-            warnings.append(
-                f"{self.name} is hibernated: its machines stay off ({count(len(owed))}). "
-                "To start them, apply the cluster again and wake it."
-            )
-        return self._store(DefinitionMemory(), observation, situation, warnings)
-
-    def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
-        return [f"Remove the cluster {self.name}."] if observation.applied.definition else []
-
-    def describe(self, observation: Before, situation: Situation) -> Json:
-        return report(self.name, observation.power, situation.now, None)
+def _not_in_doubt(before: Before) -> set[str]:
+    """What an unchanged selector stopped is not left behind just because it cannot be listed now."""
+    unread = [each.entry.id for each in before.survey.selections if each.group is None or each.gaps]
+    stopped = before.cluster.power.stopped
+    return before.stopped - {key for entry_id in unread for key in stopped.get(entry_id, ())}
 
 
 def _changes(name: str, old: Json | None, new: Json) -> list[str]:
@@ -186,10 +158,19 @@ def _changes(name: str, old: Json | None, new: Json) -> list[str]:
     ]
 
 
-def _matches(fleet: Fleet) -> list[Json]:
-    """Each tier's machines. In a very large cluster, `machine_ids` holds only the first of them."""
-    matches, room = [], _ID_BYTES
-    for tier in fleet.tiers:
-        ids = [machine.id for machine in tier.machines if (room := room - len(machine.id) - 4) > 0]
-        matches.append({"tier": tier.tier.describe(), "machines": len(tier.machines), "machine_ids": ids})
-    return matches
+def _matches(survey: Survey) -> Iterator[Json]:
+    """Each selector's members. In a very large cluster, `machine_ids` holds only the first of them."""
+    room = _ID_BYTES
+    for selection in survey.selections:
+        selector, members = selection.selector, selection.members.values()
+        yield {
+            "tier": selector.describe(),
+            "number": selection.entry.number,
+            "provider": selector.provider,
+            "kind": selector.kind,
+            "noun": selector.noun,
+            "effect": selector.effect,
+            "machines": len(members),
+            "machine_ids": [member.id for member in members if (room := room - len(member.id) - 4) > 0],
+            "scope": min((member.scope for member in members), default=""),
+        }

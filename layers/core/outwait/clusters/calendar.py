@@ -1,4 +1,4 @@
-"""When a cluster should be awake: a pure function of its zone, windows and days off (rule 13)."""
+"""When a cluster should be awake: a pure function of its zone, windows and days off."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,15 +28,24 @@ class Calendar:
     """Boundaries are the openings and closings of the merged windows.
 
     A day on which nothing closes also has a hibernate boundary at each usual closing time, so that a
-    manual wake on a weekend or holiday ends that day (rule 16). A calendar with no usual closing time,
+    manual wake on a weekend or holiday ends that day. A calendar with no usual closing time,
     because it has no windows or they fill the week, uses midnight.
     """
 
-    def __init__(self, zone: ZoneInfo, windows: Iterable[Window], days_off: Iterable[DaysOff] = ()) -> None:
+    def __init__(
+        self,
+        zone: ZoneInfo,
+        windows: Iterable[Window],
+        days_off: Iterable[DaysOff] = (),
+        *,
+        joins_at_midnight: bool = False,
+    ) -> None:
+        """With `joins_at_midnight`, a window that ends at 23:59 runs on into one that opens at 00:00."""
         self.zone = zone
         self.windows = tuple(windows)
         self.days_off = tuple(days_off)
-        closings = _usual_closings(self.windows)
+        self._joins = _midnight_joins(self.windows) if joins_at_midnight else ()
+        closings = _usual_closings(self.windows + self._joins)
         self._always_awake = bool(self.windows) and not closings and not self.days_off
         self._usual_closings = closings or {0}
 
@@ -89,7 +98,7 @@ class Calendar:
             (on_day(day, window.start, self.zone), on_day(day, window.end, self.zone))
             for day in _days(first, last)
             if not self.day_off(day)
-            for window in self.windows
+            for window in self.windows + (() if self._joins and self.day_off(day + _DAY) else self._joins)
             if day.weekday() in window.days
         )
 
@@ -110,6 +119,14 @@ def _merge(spans: Iterable[tuple[_Moment, _Moment]]) -> list[tuple[_Moment, _Mom
         elif start < end:  # a window inside a DST gap is empty
             merged.append((start, end))
     return merged
+
+
+def _midnight_joins(windows: tuple[Window, ...]) -> tuple[Window, ...]:
+    """The last minute of each day on which a window ends at 23:59, if another opens at the next midnight."""
+    last_minute = MINUTES_PER_DAY - 1
+    ending = {day for window in windows if window.end == last_minute for day in window.days}
+    eves = {(day - 1) % 7 for window in windows if window.start == 0 for day in window.days}
+    return (Window(frozenset(ending & eves), last_minute, MINUTES_PER_DAY),) if ending & eves else ()
 
 
 def _usual_closings(windows: tuple[Window, ...]) -> set[int]:

@@ -1,51 +1,61 @@
 """A cluster as its owner describes it."""
 
-import importlib
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     GetJsonSchemaHandler,
     PlainValidator,
     SerializeAsAny,
+    model_validator,
 )
 
 from outwait.clusters.calendar import Calendar
 from outwait.clusters.days_off import parse_days_off
+from outwait.clusters.kinds import KINDS, parse_selector, selector_model
 from outwait.clusters.windows import parse_window
 from outwait.clusters.zones import parse_zone
 from outwait.context import OfficeHours
-from outwait.fields import ConnectionName, Model, Text, Timeout, field_error, matching, quoted, suggest
-from outwait.machines import Tier
+from outwait.fields import MAX_TIMEOUT_SECONDS, ConnectionName, Model, Text, Timeout, field_error, matching
+from outwait.members import MemberSelector, Selector
+from outwait.selection import ONE_OR_MANY
 
 MOST_TIERS = 20
 
-# Loaded only when named, like operations.
-_TIER_MODELS = {"aws": "AwsTier", "gcp": "GcpTier", "openstack": "OpenStackTier"}
+_SHORTEST_DEFAULT_TIMEOUT = 1800
 
 
-def _tier_model(provider: str) -> type[Tier]:
-    module = importlib.import_module(f"outwait.providers.{provider}.tier")
-    model: type[Tier] = getattr(module, _TIER_MODELS[provider])
-    return model
-
-
-def _parse_tier(value: object) -> Tier:
-    if not isinstance(value, dict):
-        raise ValueError("must be an object, such as {provider: aws, region: eu-west-1, tags: {env: dev}}")
-    provider = str(value.get("provider") or "").strip().lower()
-    if provider not in _TIER_MODELS:
-        problem = f"{quoted(value['provider'])} has no machines" if provider else "is required"
-        raise field_error("provider", f"{problem}; {suggest(provider, _TIER_MODELS)}")
-    return _tier_model(provider).model_validate({**value, "provider": provider})
-
-
-class _AnyProvidersSchema:
+class _SelectorSchema:
     def __get_pydantic_json_schema__(self, _: object, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        return {"anyOf": [_tier_model(provider).model_json_schema() for provider in _TIER_MODELS]}
+        models = (selector_model(provider, kind) for provider in KINDS for kind in KINDS[provider])
+        return {"anyOf": [model.model_json_schema() for model in models]}
+
+
+def _parse_inner_selector(value: object) -> Selector:
+    if isinstance(value, dict) and "together" in value:
+        raise field_error("together", "cannot be inside another; list its tiers in the outer one")
+    return parse_selector(value)
+
+
+class Together(Model):
+    """Selectors that sleep and wake side by side, and count as one tier."""
+
+    together: list[
+        Annotated[Selector, PlainValidator(_parse_inner_selector), SerializeAsAny(), _SelectorSchema()]
+    ] = Field(min_length=1, max_length=MOST_TIERS, description="Tiers that run side by side")
+
+
+def _parse_tier(value: object) -> Selector | Together:
+    is_together = isinstance(value, dict) and "together" in value
+    return Together.model_validate(value) if is_together else parse_selector(value)
+
+
+class _TierSchema(_SelectorSchema):
+    def __get_pydantic_json_schema__(self, _: object, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        selectors = super().__get_pydantic_json_schema__(_, handler)["anyOf"]
+        return {"anyOf": [*selectors, Together.model_json_schema()]}
 
 
 def _canonical(parse: Callable[[str], object]) -> AfterValidator:
@@ -53,18 +63,16 @@ def _canonical(parse: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(lambda text: str(parse(text)))
 
 
-_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-
 ClusterName = Annotated[
     Text, matching(r"[a-z0-9][a-z0-9-]{0,39}", "use up to 40 lower-case letters, digits and hyphens")
 ]
-AnyTier = Annotated[Tier, PlainValidator(_parse_tier), SerializeAsAny(), _AnyProvidersSchema()]
-Windows = Annotated[list[Annotated[Text, _canonical(parse_window)]], Field(max_length=50), _ONE_OR_MANY]
-Holidays = Annotated[list[Annotated[Text, _canonical(parse_days_off)]], Field(max_length=200), _ONE_OR_MANY]
+AnyTier = Annotated[Selector | Together, PlainValidator(_parse_tier), SerializeAsAny(), _TierSchema()]
+Windows = Annotated[list[Annotated[Text, _canonical(parse_window)]], Field(max_length=50), ONE_OR_MANY]
+Holidays = Annotated[list[Annotated[Text, _canonical(parse_days_off)]], Field(max_length=200), ONE_OR_MANY]
 
 
 class Definition(Model):
-    """A cluster: its machines in tiers, and the hours in which they are awake."""
+    """A cluster: its members in tiers, and the hours in which they are awake."""
 
     name: ClusterName = Field(description="Up to 40 lower-case letters, digits and hyphens")
     timezone: Annotated[Text, _canonical(parse_zone)] | None = Field(
@@ -78,11 +86,33 @@ class Definition(Model):
     )
     auto_wake: bool = Field(True, description="If false, the schedule only ever hibernates")
     schedule: bool = Field(True, description="If false, it hibernates and wakes by hand only")
-    timeout: Timeout | None = Field(None, description="For its hibernates and wakes; defaults to 30m")
+    timeout: Timeout | None = Field(
+        None, description="For its hibernates and wakes; by default from 30m, by its tiers"
+    )
     connection: ConnectionName | None = Field(None, description="The default for its tiers")
     tiers: list[AnyTier] = Field(
         min_length=1, max_length=MOST_TIERS, description="Woken in this order, hibernated in reverse"
     )
+
+    @model_validator(mode="after")
+    def _has_members(self) -> Self:
+        if not any(isinstance(selector, MemberSelector) for _, selector in self.selectors()):
+            raise field_error("tiers", "has only gates, which put nothing to sleep; add a tier that does")
+        return self
+
+    def selectors(self) -> Iterator[tuple[int, Selector]]:
+        """Each selector with the number of its tier, from 1."""
+        for number, tier in enumerate(self.tiers, 1):
+            for selector in tier.together if isinstance(tier, Together) else [tier]:
+                yield number, selector
+
+    @property
+    def timeout_seconds(self) -> int:
+        slowest: dict[int, float] = {}
+        for number, selector in self.selectors():
+            slowest[number] = max(slowest.get(number, 0), selector.may_take.total_seconds())
+        needed = max(_SHORTEST_DEFAULT_TIMEOUT, int(sum(slowest.values())))
+        return self.timeout or min(needed, MAX_TIMEOUT_SECONDS)
 
     def calendar(self, office: OfficeHours) -> Calendar:
         awake = [_office_window(office)] if self.awake is None else self.awake
@@ -90,6 +120,8 @@ class Definition(Model):
             parse_zone(self.timezone or office.timezone or "UTC"),
             map(parse_window, awake),
             map(parse_days_off, self.holidays),
+            # With no automatic wake, closing at 23:59 is how a definition asks for a stop at midnight.
+            joins_at_midnight=self.auto_wake,
         )
 
     def calendar_warnings(self, office: OfficeHours) -> list[str]:

@@ -1,20 +1,24 @@
 """Reading clusters: one from its clouds, or all from the store."""
 
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from outwait.clusters.definition import ClusterName
-from outwait.clusters.fleet import Fleet, list_fleet, open_group
-from outwait.clusters.report import report
+from outwait.clusters.observation import explain
+from outwait.clusters.report import blank_report, report
 from outwait.clusters.schedule import Schedule, schedule_of
-from outwait.clusters.stored import PowerMemory, StoredCluster, power_key, scan_clusters
-from outwait.errors import OutwaitError
+from outwait.clusters.stored import StoredCluster, power_key, scan_clusters
+from outwait.clusters.survey import Survey, Surveyor
+from outwait.errors import NotFound, OutwaitError
 from outwait.lifecycle.operation import Decision, Done, Fail, Json, Reading, Request, Situation, Wait
-from outwait.machines import Power
+from outwait.members import Member, Power
 
 _PAGE = 100
+# A page travels in a payload of 256 KB, and a cluster with many tiers and a failure takes several KB.
+_PAGE_BYTES = 120_000
 
 
 class GetRequest(Request):
@@ -22,57 +26,80 @@ class GetRequest(Request):
 
 
 @dataclass(frozen=True)
-class Seen:
-    cluster: StoredCluster
+class ReadCluster:
     schedule: Schedule
-    fleet: Fleet
+    survey: Survey
+    # The members that are not as the last action wants them, each with the reason.
+    unfinished: list[tuple[Member, str | None]]
+    warnings: list[str]
 
 
-class GetCluster(Reading[GetRequest, Seen]):
-    """Read a cluster's machines, and say what happens next and why."""
+class GetCluster(Reading[GetRequest, ReadCluster]):
+    """Read a cluster's members, and say how its last action went, what happens next and why."""
 
     request_model = GetRequest
 
     def identify(self) -> str:
         return power_key(self.request.name)
 
-    def observe(self, situation: Situation) -> Seen:
+    def observe(self, situation: Situation) -> ReadCluster:
         cluster = StoredCluster.load(self.context.services.store, self.request.name)
-        schedule = schedule_of(cluster, self.context.services.office_hours)
-        definition = schedule.definition
-        groups = [
-            open_group(tier, definition, self.context, self.request.connection) for tier in definition.tiers
-        ]
-        fleet = list_fleet(definition, groups)
-        power = cluster.power.model_copy(update={"census": fleet.census(situation.now)})
-        return Seen(cluster, replace(schedule, power=power), fleet)
-
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
-        tiers = observation.fleet.tiers
-        if empty := next((tier for tier in tiers if tier.is_empty), None):
-            return Fail(empty.nothing_matches())
-        if partial := next((tier for tier in tiers if tier.gaps), None):
-            return Wait(f"a complete list of {partial}: {partial.gaps[0]}")
-        return Done()
-
-    def describe(self, observation: Seen, situation: Situation) -> Json:
-        schedule, record = observation.schedule, observation.cluster.power_record
-        power, last = schedule.power, schedule.power.last
-        unfinished = last.action if last and not last.succeeded and last.tries else None
-        owed = set(power.owed or ())
-        reasons = {attempt.subject: attempt.reason for attempt in record.attempts}
-        stragglers = (
-            (machine, reasons.get(machine.id) or machine.reason)
-            for machine in observation.fleet
-            if machine.power is Power.OTHER
-            or (unfinished == "hibernate" and machine.power is not Power.STOPPED)
-            or (unfinished == "wake" and machine.id in owed and machine.power is not Power.RUNNING)
+        schedule = schedule_of(cluster, self.context.services.office_hours, situation.now)
+        surveyor, power = Surveyor(schedule.entries, self.context, self.request.connection), schedule.power
+        survey = surveyor.survey(power)
+        power.snapshots, power.census = survey.snapshots(power.snapshots), None
+        for selection in survey.selections:
+            if selection.error and (recorded := power.snapshots.get(selection.entry.id)):
+                power.snapshots[selection.entry.id] = recorded.model_copy(update={"is_complete": False})
+        return ReadCluster(
+            schedule, survey, list(_unfinished(cluster, survey)), surveyor.connection_warnings()
         )
-        next_change = schedule.next_change(situation.now, record.holder(situation.now))
+
+    def decide(self, observation: ReadCluster, situation: Situation) -> Decision:
+        selections = observation.survey.selections
+        # The output is already complete, so even a get that fails says how the last action went.
+        if errors := [selection.error for selection in selections if selection.error]:
+            raise next((error for error in errors if isinstance(error, OutwaitError)), errors[0])
+        if unmatched := [selection.unmatched for selection in selections if selection.unmatched]:
+            return Fail(NotFound(" ".join(unmatched[:3]), "Check the tier's selector and its connection."))
+        if partial := next((selection for selection in selections if selection.gaps), None):
+            return Wait(f"a complete list of {partial}: {partial.gaps[0]}")
+        return Done(warnings=observation.warnings)
+
+    def describe(self, observation: ReadCluster, situation: Situation) -> Json:
+        schedule = observation.schedule
+        definition = schedule.definition
         return {
-            **report(self.request.name, power, situation.now, next_change, stragglers),
-            "definition": schedule.definition.serialise(),
+            **report(schedule, situation.now, observation.unfinished),
+            "definition": definition.serialise(),
+            "calendar": {
+                "timezone": schedule.calendar.zone.key,
+                "awake": [str(window) for window in schedule.calendar.windows],
+                **definition.model_dump(include={"holidays", "auto_wake", "schedule"}),
+            },
         }
+
+
+def _unfinished(cluster: StoredCluster, survey: Survey) -> Iterator[tuple[Member, str | None]]:
+    last, stopped = cluster.power.last, cluster.power.stopped_keys()
+    action = last.action if last and not last.succeeded else None
+    reasons = {attempt.subject: attempt.reason for attempt in cluster.power_record.attempts}
+    for selection in survey.selections:
+        keys = [
+            key
+            for key, member in selection.members.items()
+            if member.power is Power.OTHER
+            or (action == "hibernate" and member.power is not Power.STOPPED)
+            or (
+                action == "wake"
+                and member.power is not Power.RUNNING
+                and (key in stopped or survey.debts.of(key))
+            )
+        ]
+        explained = explain(selection, keys, last.at) if last and action else {}
+        for key in keys:
+            member = selection.members[key]
+            yield member, reasons.get(key) or explained.get(key) or member.reason
 
 
 class ListRequest(Request):
@@ -95,19 +122,21 @@ class ListClusters(Reading[ListRequest, Page]):
         return "clusters"
 
     def observe(self, situation: Situation) -> Page:
-        page = Page()
+        page, size, office = Page(), 0, self.context.services.office_hours
         for cluster in scan_clusters(self.context.services.store, self.request.next_token or ""):
+            warnings = []
             try:
-                entry = self._entry(cluster, situation.now)
-            except (OutwaitError, ValidationError) as error:
-                entry = report(cluster.name, PowerMemory(), situation.now, None)
-                page.warnings.append(
-                    getattr(error, "message", f"The record of {cluster.name} cannot be read.")
-                )
-            if entry and len(page.clusters) == _PAGE:
+                if cluster.applied.definition is None:
+                    continue
+                entry = report(schedule_of(cluster, office, situation.now), situation.now)
+            except OutwaitError as error:
+                entry, warnings = blank_report(cluster.name), [error.message]
+            if len(page.clusters) == _PAGE or size > _PAGE_BYTES:
                 page.next_token = page.clusters[-1]["name"]
                 break
-            page.clusters += [entry] if entry else []
+            page.clusters.append(entry)
+            page.warnings += warnings
+            size += len(json.dumps(entry))
         return page
 
     def decide(self, observation: Page, situation: Situation) -> Decision:
@@ -115,12 +144,3 @@ class ListClusters(Reading[ListRequest, Page]):
 
     def describe(self, observation: Page, situation: Situation) -> Json:
         return {"clusters": observation.clusters, "next_token": observation.next_token}
-
-    def _entry(self, cluster: StoredCluster, now: datetime) -> Json | None:
-        if cluster.applied.definition is None:
-            return None
-        schedule = schedule_of(cluster, self.context.services.office_hours)
-        if cluster.power.last is None and cluster.applied.census:
-            schedule = replace(schedule, power=PowerMemory(census=cluster.applied.census))
-        next_change = schedule.next_change(now, cluster.power_record.holder(now))
-        return report(cluster.name, schedule.power, now, next_change)

@@ -9,6 +9,7 @@ from outwait.members import Selector
 KINDS = {
     "aws": {
         "vm": "outwait.providers.aws.tier.AwsTier",
+        "asg": "outwait.providers.aws.asg.AsgSelector",
     },
     "gcp": {"vm": "outwait.providers.gcp.tier.GcpTier"},
     "openstack": {"vm": "outwait.providers.openstack.tier.OpenStackTier"},

@@ -9,18 +9,31 @@ from outwait.clusters.until import check_until
 from outwait.fields import Text, field_error
 from outwait.lifecycle.operation import Request
 
+_LONGEST_REMARK = 200
+
 
 def _checked_until(text: str) -> str:
     check_until(text)
     return text
 
 
+def _brief(text: str) -> str:
+    if len(text) > _LONGEST_REMARK:
+        raise ValueError(f"has {len(text)} characters; shorten it to {_LONGEST_REMARK}")
+    return text
+
+
+Remark = Annotated[Text, AfterValidator(_brief)]
+
+
 class HibernateRequest(Request):
     name: ClusterName = Field(description="The cluster")
     until: Annotated[Text, AfterValidator(_checked_until)] | None = Field(
-        None, description="Stand until then, whatever the calendar says: 23:00, 3h, a date or a timestamp"
+        None, description="Stay so until then, whatever the calendar says: 23:00, 3h, a date or a timestamp"
     )
-    scheduled_for: AwareDatetime | None = Field(None, description="Set by the sweep: the boundary to serve")
+    by: Remark | None = Field(None, description="Who asks, as the caller claims")
+    note: Remark | None = Field(None, description="Why, for whoever looks at the cluster")
+    scheduled_for: AwareDatetime | None = Field(None, description="Set by the sweep: when it fell due")
 
     @model_validator(mode="after")
     def _scheduled_or_manual(self) -> Self:
@@ -30,4 +43,4 @@ class HibernateRequest(Request):
 
 
 class WakeRequest(HibernateRequest):
-    all: bool = Field(False, description="Also start machines that Outwait did not stop")
+    all: bool = Field(False, description="Also start members that Outwait did not stop")

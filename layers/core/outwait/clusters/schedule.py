@@ -1,97 +1,192 @@
-"""What a cluster is due, from its calendar and what was last done to it (rules 13 to 16). Pure."""
+"""What a cluster should be doing, and whether a run is due to make it so. Nothing here reads or writes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import takewhile
 
+from outwait.clock import rfc3339
 from outwait.clusters.calendar import Boundary, Calendar
 from outwait.clusters.definition import Definition
-from outwait.clusters.stored import PowerAction, PowerMemory, StoredCluster
+from outwait.clusters.entries import Entry, entries_of, tiers_digest
+from outwait.clusters.stored import (
+    DefinitionMemory,
+    Hold,
+    LastAction,
+    PowerAction,
+    PowerMemory,
+    StoredCluster,
+)
 from outwait.context import OfficeHours
+from outwait.lifecycle.timing import LEASE_SECONDS
+from outwait.members import Delay
 
-TRIES_PER_BOUNDARY = 3
-YOUNG_REASON = "left running for OpenShift's first certificate rotation"
+SWEEP_INTERVAL = timedelta(minutes=15)
+QUICK_TRIES = 3
+
+# A run begins a little after its sweep. Without this, an interval counted from its start would end just
+# after the sweep that it is meant for.
+_SLACK = timedelta(minutes=2)
+RETRY_INTERVAL = timedelta(hours=1) - _SLACK
+REPEAT_INTERVAL = timedelta(hours=24) - _SLACK
+# Long enough for two sweeps, so that one lost firing does not skip a closing time.
+CLOSING_SERVED_FOR = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    # None means that the cluster is left alone.
+    action: PowerAction | None
+    # Completes "... because".
+    reason: str
+
+
+@dataclass(frozen=True)
+class Due:
+    action: PowerAction
+    # When it fell due, and why.
+    at: datetime
+    reason: str
+    tries: int = 1
+    # The sweep leaves a retry until then.
+    not_before: datetime | None = None
+    # True if `at` is an opening or closing time, which this run would be the first to serve.
+    is_boundary: bool = False
 
 
 @dataclass(frozen=True)
 class Schedule:
     definition: Definition
+    entries: list[Entry]
     calendar: Calendar
-    since: datetime | None
+    applied: DefinitionMemory
     power: PowerMemory
+    # Whether the execution of the last action may still be alive.
+    is_alive: bool = False
 
-    def due(self, now: datetime, holder: str | None) -> Boundary | None:
-        """The boundary to serve now. `holder` is the execution whose lease on the cluster is live."""
-        boundary = self._unserved(now, holder)
-        young_until = self.power.census.young_until
-        if boundary and boundary.action == "hibernate" and young_until and now < young_until:
-            return None
-        return boundary
-
-    def next_try(self, boundary: Boundary) -> int:
+    @property
+    def is_running(self) -> bool:
         last = self.power.last
-        return last.tries + 1 if last and last.at == boundary.at else 1
+        return self.is_alive and last is not None and not last.succeeded and last.error is None
 
-    def next_change(self, now: datetime, holder: str | None) -> Boundary | None:
-        last = self.power.last
-        if last is None or last.succeeded or last.execution == holder:
-            asleep = last is not None and last.action == "hibernate"
-            return self.next_to("wake" if asleep else "hibernate", now, holder)
-        return next(self._coming(now, holder), None)
+    @property
+    def delay(self) -> Delay | None:
+        snapshots = (self.power.snapshots.get(entry.id) for entry in self.entries)
+        delays = [snapshot.delay for snapshot in snapshots if snapshot and snapshot.delay]
+        return max(delays, key=lambda delay: delay.until, default=None)
 
-    def next_to(self, action: PowerAction, now: datetime, holder: str | None) -> Boundary | None:
-        if action == "wake" and not self.definition.auto_wake:
+    def hold_end(self, hold: Hold) -> datetime | None:
+        """None if nothing will end it, as in a cluster that is awake around the clock."""
+        if hold.until:
+            return hold.until
+        boundary = next(self.calendar.boundaries_after(hold.since), None)
+        ends = hold.next_boundary, boundary.at if boundary else None
+        return min((end for end in ends if end), default=None)
+
+    def hold_at(self, moment: datetime) -> Hold | None:
+        hold = self.power.hold
+        if hold is None or (hold.next_boundary and not hold.until and hold.next_boundary <= moment):
             return None
-        return next((boundary for boundary in self._coming(now, holder) if boundary.action == action), None)
+        end = self.hold_end(hold)
+        return hold if end is None or moment < end else None
 
-    def _unserved(self, now: datetime, holder: str | None) -> Boundary | None:
-        boundary = self._in_force(now)
-        if boundary is None or not self._follows(boundary):
-            return None
-        last = self.power.last
-        if last is None or last.at < boundary.at:
-            return boundary
-        retry = (
-            last.scheduled and (last.at, last.action) == (boundary.at, boundary.action) and not last.succeeded
-        )
-        return boundary if retry and last.tries < TRIES_PER_BOUNDARY and last.execution != holder else None
-
-    def _in_force(self, now: datetime) -> Boundary | None:
-        until = self.power.until
-        if until and now < until:
-            return None
-        latest = self.calendar.latest_boundary(now)
-        return self._end_of(until) if until and (latest is None or latest.at < until) else latest
-
-    def _end_of(self, until: datetime) -> Boundary:
-        return Boundary(until, "wake" if self.calendar.is_awake(until) else "hibernate", "`until` ends")
-
-    def _follows(self, boundary: Boundary) -> bool:
-        return (
-            self.definition.schedule
-            and (self.since is None or boundary.at > self.since)
-            and (boundary.action == "hibernate" or self.definition.auto_wake)
-        )
-
-    def _coming(self, now: datetime, holder: str | None) -> Iterator[Boundary]:
-        young_until = self.power.census.young_until
-        for boundary in self._candidates(now, holder):
-            if boundary.action == "wake" or young_until is None or young_until <= max(now, boundary.at):
-                yield boundary
-            elif (then := self._in_force(young_until)) and then.at == boundary.at:
-                yield replace(boundary, at=young_until, reason=f"{YOUNG_REASON} until then")
-
-    def _candidates(self, now: datetime, holder: str | None) -> Iterator[Boundary]:
+    def wanted(self, now: datetime) -> Wanted:
         if not self.definition.schedule:
-            return
-        until = self.power.until
-        held = until is not None and now < until
-        first = self._end_of(until) if until and held else self._unserved(now, holder)
-        if first and self._follows(first):
-            yield first
-        yield from filter(self._follows, self.calendar.boundaries_after(until if until and held else now))
+            return Wanted(None, "it has `schedule: false`")
+        if hold := self.hold_at(now):
+            return Wanted(hold.action, f"somebody asked for a {hold.action} at {rfc3339(hold.since)}")
+        if not self.calendar.is_awake(now):
+            closing = self.calendar.latest_boundary(now)
+        elif self.definition.auto_wake:
+            return Wanted("wake", "these are its awake hours")
+        elif (closing := self._closing_still_served(now)) is None:
+            return Wanted(None, "these are its awake hours, and it has `auto_wake: false`")
+        if closing and self._is_first_night(closing):
+            return Wanted(None, "a new schedule stops nothing before its first closing time")
+        if (delay := self.delay) and now < delay.until:
+            return Wanted(None, f"it is {delay.reason}, until {rfc3339(delay.until)}")
+        return Wanted("hibernate", "its awake hours are over")
+
+    def due(self, now: datetime) -> Due | None:
+        """The run that the cluster needs, whether or not one is running already or must wait its turn."""
+        action, last = self.wanted(now).action, self.power.last
+        if action is None:
+            return None
+        if last is None or last.action != action:
+            return self._first_try(action, now)
+        began, tries = last.began_at or last.at, 1 if last.succeeded else last.tries + 1
+        boundary = self.calendar.latest_boundary(now)
+        if boundary and boundary.action == action and boundary.at > began:
+            return Due(action, boundary.at, boundary.reason, tries, is_boundary=True)
+        if self.ran_with_other_tiers(last):
+            return Due(action, min(now, self.applied.changed_at or now), "its tiers were edited", tries)
+        if not last.succeeded:
+            not_before = began + RETRY_INTERVAL if last.tries >= QUICK_TRIES else None
+            return Due(action, last.at, last.reason, tries, not_before)
+        if now >= began + REPEAT_INTERVAL:
+            return Due(action, began + REPEAT_INTERVAL, "a day has passed since the last run")
+        return None
+
+    def to_start(self, now: datetime) -> Due | None:
+        """What a sweep starts."""
+        due = self.due(now)
+        if due is None or self.is_running_already(due) or (due.not_before and now < due.not_before):
+            return None
+        return due
+
+    def is_running_already(self, due: Due) -> bool:
+        return self.is_running and self.power.last is not None and self.power.last.action == due.action
+
+    def _closing_still_served(self, now: datetime) -> Boundary | None:
+        """With no automatic wake, a closing time counts even if the calendar opened again before a sweep."""
+        hold = self.power.hold
+        after = max(now - CLOSING_SERVED_FOR, hold.since) if hold else now - CLOSING_SERVED_FOR
+        passed = takewhile(lambda boundary: boundary.at <= now, self.calendar.boundaries_after(after))
+        return next((boundary for boundary in passed if boundary.action == "hibernate"), None)
+
+    def _is_first_night(self, closing: Boundary) -> bool:
+        since, hold = self.applied.since, self.power.hold
+        return since is not None and closing.at <= since and not (hold and hold.since >= since)
+
+    def ran_with_other_tiers(self, last: LastAction) -> bool:
+        if last.tiers is None:
+            # Format 1 did not store them, so any edit since the upgrade counts.
+            return self.applied.changed_at is not None
+        return last.tiers != tiers_digest(self.entries)
+
+    def _first_try(self, action: PowerAction, now: datetime) -> Due:
+        """Whatever made it due, this is the latest thing since the last action that could have."""
+        last, hold = self.power.last, self.power.hold
+        after = (last.began_at or last.at) if last else self.applied.since
+        causes = []
+        if (boundary := self.calendar.latest_boundary(now)) and boundary.action == action:
+            causes.append(Due(action, boundary.at, boundary.reason, is_boundary=True))
+        if hold and (end := self.hold_end(hold)):
+            causes.append(Due(action, end, "`until` ends" if hold.until else "the hold ends"))
+        if action == "hibernate" and (delay := self.delay):
+            causes.append(Due(action, delay.until, f"{delay.reason} until then"))
+        if recent := [cause for cause in causes if cause.at <= now and (after is None or cause.at > after)]:
+            return max(recent, key=lambda cause: cause.at)
+        edited = self.applied.changed_at
+        if edited and (after is None or edited >= after):
+            return Due(action, min(now, edited), "its definition was " + ("edited" if last else "applied"))
+        return Due(action, min(now, after or now), self.wanted(now).reason)
 
 
-def schedule_of(cluster: StoredCluster, office: OfficeHours) -> Schedule:
-    definition = cluster.applied.parse(cluster.name)
-    return Schedule(definition, definition.calendar(office), cluster.applied.since, cluster.power)
+def schedule_for(
+    name: str, applied: DefinitionMemory, power: PowerMemory, office: OfficeHours, *, is_alive: bool = False
+) -> Schedule:
+    definition = applied.parse(name)
+    return Schedule(definition, entries_of(definition), definition.calendar(office), applied, power, is_alive)
+
+
+def schedule_of(cluster: StoredCluster, office: OfficeHours, now: datetime) -> Schedule:
+    return schedule_for(cluster.name, cluster.applied, cluster.power, office, is_alive=is_alive(cluster, now))
+
+
+def is_alive(cluster: StoredCluster, now: datetime) -> bool:
+    """A run that has just begun may not hold the lease yet, if an older run had it."""
+    last, record = cluster.power.last, cluster.power_record
+    if last is None or last.execution in record.closed:
+        return False
+    is_young = now < (last.began_at or last.at) + timedelta(seconds=LEASE_SECONDS)
+    return is_young or record.holder(now) is not None

@@ -1,17 +1,20 @@
-"""What is stored of a cluster: its definition and its power state, each in a record of its own (rule 17)."""
+"""What is stored of a cluster. Its definition and its power state have a record each, so that an edit never
+waits for a run. What it owes its members is stored with the members, in `debts.py`.
+"""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from outwait.clusters.definition import Definition
 from outwait.errors import NotFound
 from outwait.fields import validate
-from outwait.lifecycle.record import Record
+from outwait.lifecycle.record import Problem, Record, damaged
+from outwait.members import Delay
 from outwait.storage import Store, Stored
 
 PowerAction = Literal["hibernate", "wake"]
@@ -27,6 +30,13 @@ def definition_key(name: str) -> str:
 
 
 class _Memory(BaseModel):
+    @classmethod
+    def read(cls, memory: dict[str, Any], key: str) -> Self:
+        try:
+            return cls.model_validate(memory)
+        except ValidationError:
+            raise damaged(key) from None
+
     def serialise(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 
@@ -38,23 +48,38 @@ class Counts(BaseModel):
     other: int = 0
 
 
-class Census(BaseModel):
-    """What a list of the machines showed."""
+class Snapshot(BaseModel):
+    """What the last read of one selector showed."""
+
+    at: datetime
+    machines: Counts
+    owed: int
+    is_complete: bool
+    delay: Delay | None = None
+
+
+class Format1Snapshot(BaseModel):
+    """Format 1 kept one for the whole cluster. It is shown until the cluster is next read."""
 
     state: ClusterState = "unknown"
     machines: Counts = Counts()
-    # The end of an OpenShift cluster's first certificate rotation, if it was still to come.
     young_until: datetime | None = None
 
 
 class DefinitionMemory(_Memory):
     # None once the cluster is removed.
     definition: dict[str, Any] | None = None
-    # The calendar counts only boundaries after this.
+    # When it was added, or its schedule was last turned on. It is not stopped before the next closing time.
     since: datetime | None = None
+    # The execution that added it, which tells it apart from a removed cluster of the same name.
+    created_by: str | None = None
     changed_by: str | None = None
-    # As the machines were when it was applied, for lists until the first hibernate or wake.
-    census: Census | None = None
+    changed_at: datetime | None = None
+    # By entry id, as the apply saw them.
+    snapshots: dict[str, Snapshot] = {}
+    # By entry id, the keys of members that another cluster had put to sleep before this one selected them.
+    inherited: dict[str, list[str]] = {}
+    census: Format1Snapshot | None = None
 
     def parse(self, name: str) -> Definition:
         if self.definition is None:
@@ -66,23 +91,132 @@ class DefinitionMemory(_Memory):
         return validate(Definition, self.definition, prefix=prefix, hint="Correct it and apply it again.")
 
 
+class Hold(BaseModel):
+    """A manual action, which outranks the calendar for a while. It stays stored after it has ended."""
+
+    action: PowerAction
+    execution: str
+    since: datetime
+    # As asked for. Without it, the hold ends at the next opening or closing time.
+    until: datetime | None = None
+    # That time by the calendar of the day, so that widening the hours later cannot lengthen the hold.
+    next_boundary: datetime | None = None
+    by: str | None = None
+    note: str | None = None
+
+
 class LastAction(BaseModel):
     action: PowerAction
-    # The boundary that it served, or when it was asked for by hand (rule 13).
+    # When it fell due, or was asked for by hand. A retry keeps this.
     at: datetime
     reason: str
     execution: str
     scheduled: bool
     tries: int = 1
+    # With neither of these, it is running, or was cut short before it could say.
     succeeded: bool = False
+    error: Problem | None = None
+    # When this try began, and the digest of the tiers that it ran with. Format 1 has neither.
+    began_at: datetime | None = None
+    tiers: str | None = None
+    # The error code of the try before, which decides whether this one's end is news.
+    earlier_error: str | None = None
+    starts_all: bool = False
+    by: str | None = None
+    note: str | None = None
+    warnings: list[str] = []
+
+
+class Progress(BaseModel):
+    """How far one run has come. It starts again if the tiers are edited under it."""
+
+    # The digest of the tiers.
+    tiers: str
+    finished_tiers: int = 0
+    # A hibernate has checked every tier for reasons not to begin.
+    checked: bool = False
+    # How many members a wake's finished tiers held, and digests of those that a later tier may select too.
+    members: int = 0
+    taken: list[str] = []
+    woke_something: bool = False
+    # By entry id.
+    gate_notes: dict[str, dict[str, Any]] = {}
+    # What a wake found no match for. It fails with these once every other tier is awake.
+    unmatched: list[str] = []
+    warnings: list[str] = []
 
 
 class PowerMemory(_Memory):
-    # The ids of the machines owed a start. None if no action has finished or stopped anything (rule 12).
-    owed: list[str] | None = None
+    # These match the definition's `created_by` and `changed_by` once this record has caught up with it.
+    created_by: str | None = None
+    caught_up_with: str | None = None
     last: LastAction | None = None
+    hold: Hold | None = None
+    # As they were before the last action began, for an action that has to be taken back.
+    earlier_last: LastAction | None = None
+    earlier_hold: Hold | None = None
+    # False until it has hibernated, or woken something. Until then a manual wake starts every member.
+    has_acted: bool = False
+    # By entry id, the keys of what it put to sleep, until a wake has seen each awake or has said why not.
+    stopped: dict[str, list[str]] = {}
+    # By entry id.
+    snapshots: dict[str, Snapshot] = {}
+    gate_records: dict[str, dict[str, Any]] = {}
+    # By execution.
+    progress: dict[str, Progress] = {}
+
+    # Format 1 kept these. `owed` holds bare machine ids until `debts.py` has made debts of them.
+    owed: list[str] | None = None
     until: datetime | None = None
-    census: Census = Census()
+    census: Format1Snapshot | None = None
+
+    def stopped_keys(self) -> set[str]:
+        return {key for keys in self.stopped.values() for key in keys}
+
+    def remember(self, entry_id: str, keys: Collection[str]) -> None:
+        if keys:
+            self.forget(keys)
+            self.stopped[entry_id] = sorted({*self.stopped.get(entry_id, ()), *keys})
+
+    def forget(self, keys: Iterable[str]) -> None:
+        gone = set(keys)
+        kept = {entry: [key for key in its if key not in gone] for entry, its in self.stopped.items()}
+        self.stopped = {entry: its for entry, its in kept.items() if its}
+
+
+def current_power(name: str, memory: dict[str, Any], applied: DefinitionMemory) -> PowerMemory:
+    """A cluster's power state in today's format, with what its latest apply has learnt."""
+    power = PowerMemory.read(memory, power_key(name))
+    _upgrade_from_format_1(power)
+    if power.created_by != applied.created_by:
+        # It belongs to a removed cluster of the same name.
+        power = PowerMemory(created_by=applied.created_by, owed=power.owed)
+    if power.caught_up_with != applied.changed_by:
+        power.caught_up_with = applied.changed_by
+        for entry_id, keys in applied.inherited.items():
+            power.remember(entry_id, keys)
+        for entry_id, snapshot in applied.snapshots.items():
+            if entry_id not in power.snapshots or power.snapshots[entry_id].at <= snapshot.at:
+                power.snapshots[entry_id] = snapshot
+    power.census = None if power.snapshots else power.census or applied.census
+    return power
+
+
+def _upgrade_from_format_1(power: PowerMemory) -> None:
+    power.has_acted |= power.owed is not None
+    power.owed = power.owed or None
+    last = power.last
+    if last is None or last.began_at:
+        return
+    last.began_at = last.at
+    if not last.scheduled:
+        power.hold = Hold(action=last.action, execution=last.execution, since=last.at, until=power.until)
+    # Format 1 stored a hibernate that was put off as one with no tries.
+    power.last, power.until = last if last.tries else None, None
+
+
+def load_definition(store: Store, name: str) -> DefinitionMemory:
+    return DefinitionMemory.read(Record.load(store, definition_key(name)).memory, definition_key(name))
 
 
 @dataclass
@@ -99,9 +233,8 @@ class StoredCluster:
 
     @cached_property
     def applied(self) -> DefinitionMemory:
-        return DefinitionMemory.model_validate(
-            Record.parse(self._definition).memory if self._definition else {}
-        )
+        memory = Record.parse(self._definition).memory if self._definition else {}
+        return DefinitionMemory.read(memory, definition_key(self.name))
 
     @cached_property
     def power_record(self) -> Record:
@@ -109,7 +242,7 @@ class StoredCluster:
 
     @cached_property
     def power(self) -> PowerMemory:
-        return PowerMemory.model_validate(self.power_record.memory)
+        return current_power(self.name, self.power_record.memory, self.applied)
 
 
 def scan_clusters(store: Store, after: str = "") -> Iterator[StoredCluster]:

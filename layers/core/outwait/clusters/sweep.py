@@ -1,20 +1,21 @@
 """Who is due: the work of FindDueClusters, one page of executions at a time."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 from outwait.clock import rfc3339
-from outwait.clusters.fleet import some_of
-from outwait.clusters.schedule import schedule_of
+from outwait.clusters.entries import digest
+from outwait.clusters.schedule import SWEEP_INTERVAL, schedule_of
 from outwait.clusters.stored import StoredCluster, scan_clusters
+from outwait.clusters.upcoming import sweep_after
 from outwait.context import OfficeHours, Services
+from outwait.wording import some_of
 
 # Each start takes up to 11 of a history's 25,000 events, and its name 80 bytes of a 256 KB payload.
 MOST_STARTS = 2000
 _PAGE = 100
-_SWEEP_INTERVAL = timedelta(minutes=15)
 
 
 class Due(BaseModel):
@@ -67,7 +68,7 @@ def _next_page(progress: Progress, services: Services) -> list[Due]:
         progress.after = cluster.name
         try:
             due = _due(cluster, services.office_hours, now)
-            progress.machines_asleep += len(cluster.power.owed or ())
+            progress.machines_asleep += _owed(cluster)
         except Exception as error:
             services.telemetry.log_bug(error, resource=f"cluster/{cluster.name}")
             # This get fails in its turn and says why. Its name makes that one alert a day.
@@ -83,20 +84,26 @@ def _next_page(progress: Progress, services: Services) -> list[Due]:
 def _due(cluster: StoredCluster, office: OfficeHours, now: datetime) -> Due | None:
     if cluster.applied.definition is None:
         return None
-    schedule = schedule_of(cluster, office)
-    boundary = schedule.due(now, cluster.power_record.holder(now))
-    if boundary is None:
+    due = schedule_of(cluster, office, now).to_start(now)
+    if due is None:
         return None
     # Firings of one quarter hour agree on the name. Later ones differ, so that an execution which ended
     # before it could count its try doesn't keep the name taken.
-    late = (now - boundary.at) // _SWEEP_INTERVAL
-    name = f"{cluster.name}-{boundary.action}-{boundary.at:%Y%m%dT%H%M}Z-try{schedule.next_try(boundary)}"
-    request = {
-        "operation": f"cluster.{boundary.action}",
-        "name": cluster.name,
-        "scheduled_for": rfc3339(boundary.at),
-    }
-    return Due(name=f"{name}-q{late}" if late else name, request=request)
+    name = f"{cluster.name}-{due.action}-{due.at:%Y%m%dT%H%M}Z-try{due.tries}"
+    if not due.is_boundary:
+        last = cluster.power.last
+        name += "-" + digest([str(sweep_after(now)), last and last.execution, cluster.applied.changed_by])[:5]
+    elif late := (now - due.at) // SWEEP_INTERVAL:
+        name += f"-q{late}"
+    request = {"operation": f"cluster.{due.action}", "name": cluster.name, "scheduled_for": rfc3339(due.at)}
+    return Due(name=name, request=request)
+
+
+def _owed(cluster: StoredCluster) -> int:
+    if cluster.applied.definition is None:
+        return 0
+    power = cluster.power
+    return len(power.owed or ()) or sum(snapshot.owed for snapshot in power.snapshots.values())
 
 
 def _finish(progress: Progress, services: Services) -> None:

@@ -13,6 +13,7 @@ from outwait.lifecycle.operation import (
     Ended,
     Failed,
     Irrelevant,
+    Json,
     Landed,
     Outcome,
     Running,
@@ -30,7 +31,8 @@ class Attempts:
 
     execution: str
     now: datetime
-    window: timedelta
+    # The visibility window, in seconds, of a write with these details.
+    visibility_of: Callable[[Json], int]
     redactor: Redactor
 
     def begin(self, step: Act, record: Record, sender_deadline: datetime) -> list[Attempt]:
@@ -41,10 +43,10 @@ class Attempts:
                 subject=subject,
                 execution=self.execution,
                 action=step.action,
-                details=step.details,
+                details=step.details_of(subject),
                 sent_at=self.now,
                 state="unknown",
-                visible_by=sender_deadline + self.window,
+                visible_by=sender_deadline + timedelta(seconds=self.visibility_of(step.details)),
                 previous=self._last_landed(earlier.get(subject)),
                 # If time runs out during a retry, this still says why it was needed.
                 setback=setbacks.get(subject),
@@ -54,7 +56,9 @@ class Attempts:
 
     def answered(self, attempt: Attempt, outcome: Outcome, *, is_repeat: bool) -> Attempt:
         if isinstance(outcome, Accepted):
-            return _with(attempt, state="accepted", task=outcome.task, visible_by=self.now + self.window)
+            return _with(
+                attempt, state="accepted", task=outcome.task, visible_by=self._window_from_now(attempt)
+            )
         # The refusal of a repeat says nothing about the unanswered write before it.
         if is_repeat or isinstance(outcome, OutcomeUnknown):
             return _with(attempt, **self._reasons(outcome))
@@ -82,9 +86,11 @@ class Attempts:
             case Failed():
                 return self._set_back(attempt, "failed", verdict.error), None
             case Landed() if verdict.proven or not self._could_predate_previous(attempt):
-                return _with(attempt, state="landed", visible_by=self.now + self.window, previous=None), None
+                return _with(
+                    attempt, state="landed", visible_by=self._window_from_now(attempt), previous=None
+                ), None
             case Ended() if attempt.state != "ended":
-                attempt = _with(attempt, state="ended", visible_by=self.now + self.window)
+                attempt = _with(attempt, state="ended", visible_by=self._window_from_now(attempt))
         if self.now >= attempt.visible_by:
             return _with(attempt, state="refused" if attempt.state == "unknown" else "lapsed"), None
         if attempt.state == "unknown":
@@ -104,6 +110,9 @@ class Attempts:
     def _last_landed(self, attempt: Attempt | None) -> Attempt | None:
         landed = attempt if attempt is None or attempt.state == "landed" else attempt.previous
         return _with(landed, task=None) if landed and self.now < landed.visible_by else None
+
+    def _window_from_now(self, attempt: Attempt) -> datetime:
+        return self.now + timedelta(seconds=self.visibility_of(attempt.details))
 
     def _could_predate_previous(self, attempt: Attempt) -> bool:
         return self._last_landed(attempt) is not None

@@ -31,6 +31,16 @@ def stamps_for(operation: Operation[Any, Any], execution: str, now: datetime) ->
     }
 
 
+def after_all_others(stamps: dict[str, Stamp], record: Record) -> dict[str, Stamp]:
+    """The same stamps, moved just past the record's newest where they would otherwise be older."""
+    moved = {}
+    for aspect, mine in stamps.items():
+        newest = record.stamps.get(aspect)
+        earliest = newest.ordered_at + timedelta(microseconds=1) if newest else mine.ordered_at
+        moved[aspect] = mine.model_copy(update={"ordered_at": max(mine.ordered_at, earliest)})
+    return moved
+
+
 def order(stamp: Stamp) -> tuple[datetime, str]:
     return stamp.ordered_at, stamp.execution
 

@@ -7,6 +7,8 @@ from typing import Any
 from outwait.context import Services
 from outwait.errors import Internal, OutwaitError, Transient
 from outwait.lifecycle import attempts, claims
+from outwait.lifecycle.loop import Parser
+from outwait.lifecycle.operation import Conclusion, Ending, Operation
 from outwait.lifecycle.record import Record
 from outwait.lifecycle.run import Run
 
@@ -18,7 +20,7 @@ _SWAP_TRIES = 10
 _RETRIES_BEFORE_GIVING_UP = 4
 
 
-def finalize(run: Run, services: Services, retries: int = 0) -> dict[str, Any]:
+def finalize(run: Run, services: Services, retries: int = 0, parse: Parser | None = None) -> dict[str, Any]:
     """Raises Transient for the state machine to retry; `retries` says how often it has."""
 
     def try_to(task: str, work: Callable[[], None]) -> None:
@@ -34,8 +36,8 @@ def finalize(run: Run, services: Services, retries: int = 0) -> dict[str, Any]:
         run.fail(
             Internal(f"A handler kept failing with {run.crash[:200]}. Its last write may have happened.")
         )
-    try_to("free the lease, which will expire by itself", lambda: release(run, services))
-    try_to("announce the result", lambda: services.announce(_result(run, services)))
+    try_to("free the lease, which will expire by itself", lambda: release(run, services, parse))
+    try_to("announce the result", lambda: _announce(run, services))
     result = _result(run, services)
     succeeded = run.status == "SUCCEEDED"
     outcome = {key: result[key] for key in ("status", "changed", "error", "elapsed_seconds", "polls")}
@@ -46,7 +48,7 @@ def finalize(run: Run, services: Services, retries: int = 0) -> dict[str, Any]:
     return result
 
 
-def release(run: Run, services: Services) -> None:
+def release(run: Run, services: Services, parse: Parser | None = None) -> None:
     """Free the run's own lease and close it. An open attempt stays, for the next request to settle."""
     if run.record_key is None or run.declined:
         return
@@ -54,11 +56,36 @@ def release(run: Run, services: Services) -> None:
         now = services.clock.now()
         record = Record.load(services.store, run.record_key)
         run.changed |= attempts.has_written(run.execution, record, count_unknown=True)
+        concluded = _conclude(run, record, services, parse) if parse else None
         claims.close(record, run.execution, now)
         attempts.forget_spent(record, now)
         if record.save(services.store):
+            if concluded:
+                run.output, run.alerts = concluded.output, concluded.alerts
+                run.warn(concluded.warnings)
             return
     raise Transient("other runs kept changing the record")
+
+
+def _conclude(run: Run, record: Record, services: Services, parse: Parser) -> Conclusion | None:
+    """Let the operation note the ending in the record's memory. Failing at that must not keep the lease."""
+    try:
+        kind, request = parse(run.request)
+        if not issubclass(kind, Operation):
+            return None
+        ending = Ending(run.execution, run.error, run.changed, run.output)
+        conclusion = kind.conclude(request, record.memory, ending, services)
+    except OutwaitError:
+        return None
+    record.memory = conclusion.memory
+    return conclusion
+
+
+def _announce(run: Run, services: Services) -> None:
+    result = _result(run, services)
+    services.announce(result)
+    if run.error is not None if run.alerts is None else run.alerts:
+        services.alert(result)
 
 
 def _result(run: Run, services: Services) -> dict[str, Any]:

@@ -10,14 +10,18 @@ def guarded(decision: Decision, situation: Situation) -> Decision:
         blocking = list(situation.unsettled)
     elif isinstance(decision, Act):
         if _would_repeat(decision, situation.own_attempt):
-            return Wait(f"the {decision.action} to show", warnings=decision.warnings)
+            return wait_instead(decision, f"the {decision.action} to show")
         blocking = [
             subject
             for subject in decision.subjects
             if subject in situation.unsettled
             and not _is_safe_repeat(decision, situation.attempts.get(subject))
         ]
-    return Wait(situation.unsettled[blocking[0]], warnings=decision.warnings) if blocking else decision
+    return wait_instead(decision, situation.unsettled[blocking[0]]) if blocking else decision
+
+
+def wait_instead(decision: Decision, reason: str) -> Wait:
+    return Wait(reason, warnings=decision.warnings, documents=decision.documents)
 
 
 def _would_repeat(step: Act, own: Attempt | None) -> bool:
@@ -28,5 +32,6 @@ def _is_safe_repeat(step: Act, attempt: Attempt | None) -> bool:
     return (
         step.repeats_safely
         and attempt is not None
-        and (attempt.state, attempt.action, attempt.details) == ("unknown", step.action, step.details)
+        and (attempt.state, attempt.action) == ("unknown", step.action)
+        and attempt.details == step.details_of(attempt.subject)
     )

@@ -7,7 +7,7 @@ from typing import Any
 from outwait.context import Context, Services
 from outwait.errors import AccessDenied, Busy, Internal, OutwaitError, TimedOut, Transient
 from outwait.lifecycle import timing
-from outwait.lifecycle.operation import Act, Decision, Done, Fail, Operation, Reading, Request, Wait
+from outwait.lifecycle.operation import Act, Continue, Decision, Done, Fail, Operation, Reading, Request, Wait
 from outwait.lifecycle.run import Run, Trouble
 from outwait.lifecycle.turn import Refused, Turn, read
 from outwait.redaction import Redactor
@@ -116,17 +116,18 @@ def _follow(decision: Decision | None, run: Run, context: Context) -> None:
     elapsed = (now - run.started_at).total_seconds()
     until_deadline = ((run.deadline or now) - now).total_seconds()
     if until_deadline <= 0 or run.invocations >= _MOST_INVOCATIONS:
-        state = (
-            f"Still to do: {decision.description}"
-            if isinstance(decision, Act)
-            else f"Still waiting for {decision.reason}."
-        )
-        run.fail(TimedOut(f"Not finished after {elapsed:.0f} s. {state}"))
-    elif isinstance(decision, Act):
+        run.fail(TimedOut(f"Not finished after {elapsed:.0f} s. {_what_is_left(decision)}"))
+    elif not isinstance(decision, Wait):
         run.status = "READY"
     else:
         run.status, run.waiting_for = "PENDING", decision.reason[:1000]
         run.wait_seconds = timing.bounded(decision.seconds or 0, elapsed, until_deadline)
+
+
+def _what_is_left(decision: Act | Continue | Wait) -> str:
+    if isinstance(decision, Wait):
+        return f"Still waiting for {decision.reason}."
+    return f"Still to do: {decision.description}" if isinstance(decision, Act) else "There is more to read."
 
 
 def _redact(run: Run, redactor: Redactor) -> None:

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
-from outwait.context import Context
+from outwait.context import Context, Services
 from outwait.errors import OutwaitError, Transient
 from outwait.fields import ConnectionName, Model, Timeout
-from outwait.lifecycle.record import WHOLE, Attempt
+from outwait.lifecycle.record import WHOLE, Attempt, Problem
 from outwait.lifecycle.timing import Pace
+from outwait.storage import Change
 
 Json = dict[str, Any]
 
@@ -98,13 +99,17 @@ class Irrelevant:
 Verdict = Unseen | Running | Ended | Landed | Failed | Irrelevant
 
 
-# Decisions. `memory`, unless None, replaces the record's before the decision takes effect.
+# Decisions.
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Decision:
     warnings: Sequence[str] = ()
+    # Replaces the record's memory, unless None. An Act's does so only when its write is about to be sent.
     memory: Json | None = None
+    # Changes to documents beside the record. They are made first, and only if no other run has written the
+    # record since this one observed.
+    documents: Sequence[Change] = ()
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,18 @@ class Act(_Decision):
     subjects: Sequence[str] = (WHOLE,)
     # The provider ignores this as a repeat if the subjects' unknown attempt did arrive.
     repeats_safely: bool = False
+    # Added to `details` in one subject's attempt.
+    subject_details: Mapping[str, Json] = field(default_factory=dict)
+    # Documents that must be stored before the write is sent, and are not stored if it is left for later.
+    prerequisites: Sequence[Change] = ()
+
+    def details_of(self, subject: str) -> Json:
+        return {**self.details, **self.subject_details.get(subject, {})}
+
+
+@dataclass(frozen=True)
+class Continue(_Decision):
+    """One part of the work is over. Save that, and observe again at once for the next part."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +157,7 @@ class Fail(_Decision):
     error: OutwaitError
 
 
-Decision = Done | Act | Wait | Fail
+Decision = Done | Act | Continue | Wait | Fail
 
 
 @dataclass(frozen=True)
@@ -156,6 +173,27 @@ class Declined:
     """The request has nothing left to do. It succeeds without writing, with `reason` as a warning."""
 
     reason: str
+    output: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a run ended."""
+
+    execution: str
+    error: Problem | None
+    # Whether any of its writes reached the provider, or may have.
+    changed: bool
+    output: Json
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    memory: Json
+    output: Json
+    # Whether people should be told of this result.
+    alerts: bool
+    warnings: Sequence[str] = ()
 
 
 RequestT = TypeVar("RequestT", bound=Request)
@@ -212,6 +250,11 @@ class Operation(Reading[RequestT, ObservationT]):
         return self.started_at
 
     @property
+    def goes_last(self) -> bool:
+        """If true, a request that `admit` accepts is ordered after every request that the record knows."""
+        return False
+
+    @property
     def record_key(self) -> str:
         return self.resource
 
@@ -239,6 +282,19 @@ class Operation(Reading[RequestT, ObservationT]):
 
         Raise OutcomeUnknown if it may have happened; any other error means that it did not.
         """
+
+    def visibility_of(self, details: Json) -> int:
+        """The visibility window of the write with these details, where one operation has several."""
+        return self.visibility_seconds
+
+    @classmethod
+    def conclude(cls, request: RequestT, memory: Json, ending: Ending, services: Services) -> Conclusion:
+        """Finalize calls this to note how the run ended, in the write that frees its lease.
+
+        It may read the store, but cannot reach a provider. A retried Finalize calls it again with the memory
+        that it gave, and must get the same answer.
+        """
+        return Conclusion(memory, ending.output, alerts=ending.error is not None)
 
     def plan(self, decision: Decision, observation: ObservationT, situation: Situation) -> list[str]:
         """A dry run's sentences."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
 from outwait.errors import Conflict, Internal, OutwaitError
 from outwait.storage import Store, Stored
 
-FORMAT = 1
+FORMAT = 2
 
 WHOLE = ""
 """The subject of an attempt on the resource itself, and not on one of its machines."""
@@ -110,13 +110,12 @@ class Record(BaseModel):
         try:
             record = cls.model_validate_json(stored.body)
         except ValidationError:
-            _refuse_newer_format(stored)
-            raise Internal(
-                f"The record of {stored.key} cannot be read.",
-                "It was edited or damaged. Restore it from a backup, or delete it from the store.",
-            ) from None
+            refuse_newer_format(stored)
+            raise damaged(stored.key) from None
         if record.format != FORMAT:
-            _refuse_newer_format(stored)
+            refuse_newer_format(stored)
+        # The formats differ only in a cluster's memory, which `clusters/stored.py` brings up to date.
+        record.format = FORMAT
         record._key, record._version, record._saved_body = stored.key, stored.version, stored.body
         return record
 
@@ -136,6 +135,11 @@ class Record(BaseModel):
             return False
         self._version, self._saved_body = self._version + 1, body
         return True
+
+    def is_current(self, store: Store) -> bool:
+        """False if somebody else has written since this copy was read or saved."""
+        stored = store.get(self._key)
+        return self._version == (stored.version if stored else 0)
 
     def holder(self, now: datetime) -> str | None:
         return self.lease.execution if self.lease and now < self.lease.expires_at else None
@@ -159,7 +163,14 @@ class Record(BaseModel):
             self.writers[attempt.execution] = attempt.sent_at
 
 
-def _refuse_newer_format(stored: Stored) -> None:
+def damaged(key: str) -> Internal:
+    return Internal(
+        f"The record of {key} cannot be read.",
+        "It was edited or damaged. Restore it from a backup, or delete it from the store.",
+    )
+
+
+def refuse_newer_format(stored: Stored) -> None:
     try:
         newer = json.loads(stored.body)["format"] > FORMAT
     except (ValueError, KeyError, TypeError):

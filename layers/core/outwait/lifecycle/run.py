@@ -50,6 +50,8 @@ class Run(BaseModel):
     plan: list[str] | None = None
     warnings: list[str] = []
     error: Problem | None = None
+    # Whether people are told of the result. Unless the operation says otherwise, they are told of a failure.
+    alerts: bool | None = None
     # Set by the state machine when a handler has failed for good: the error's name.
     crash: str | None = None
 

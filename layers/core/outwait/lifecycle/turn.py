@@ -1,16 +1,16 @@
 """One invocation's work on a resource: claim the record, observe, settle, decide, and perhaps act."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 from outwait.errors import Busy, OutcomeUnknown, OutwaitError, Transient
 from outwait.lifecycle import attempts, claims
-from outwait.lifecycle.guard import guarded
+from outwait.lifecycle.guard import guarded, wait_instead
 from outwait.lifecycle.operation import (
     Accepted,
     Act,
+    Continue,
     Decision,
     Declined,
     Done,
@@ -24,6 +24,7 @@ from outwait.lifecycle.operation import (
 from outwait.lifecycle.record import WHOLE, Attempt, Record
 from outwait.lifecycle.run import Run
 from outwait.lifecycle.timing import HANDLER_SECONDS
+from outwait.storage import Change
 
 _SWAP_TRIES = 5
 
@@ -69,12 +70,15 @@ class Turn:
         """A dry run: all the same reasoning, on a copy of the record that is never saved (rule 8)."""
         before = self._situation()
         self._admit()
+        if self.run.declined:
+            self.run.plan = []
+            return Done()
         observation = self.operation.observe(self._situation())
         decision, situation = self._decide(observation)
         self.run.output = self.operation.describe(observation, before)
         if isinstance(decision, Fail):
             return decision
-        self.run.plan = [] if self.run.declined else self.operation.plan(decision, observation, situation)
+        self.run.plan = self.operation.plan(decision, observation, situation)
         return Done(warnings=decision.warnings)
 
     def claim(self) -> None:
@@ -99,13 +103,13 @@ class Turn:
 
     def take(self, *, may_act: bool) -> Decision:
         """Act is returned only when it is left to the next StartOperation."""
-        observation = self.operation.observe(self._situation())
-        decision = self._look(observation)
+        if self.run.declined:
+            return Done()
+        observation, decision = self._observe_and_decide()
         if may_act and isinstance(decision, Act):
             self._act_while_due(decision, observation)
             # The next read may show the end already, which saves a Wait.
-            observation = self.operation.observe(self._situation())
-            decision = self._look(observation)
+            observation, decision = self._observe_and_decide()
         if isinstance(decision, Done) and not self.record.has_changed:
             self._confirm_no_new_attempt()
         self._save()
@@ -117,21 +121,30 @@ class Turn:
             return
         admission = self.operation.admit(self._situation())
         if isinstance(admission, Declined):
-            self.run.declined = True
+            self.run.declined, self.run.output = True, admission.output
             self.run.warn([admission.reason])
         elif admission is not None:
             self.record.memory = admission
+            if self.operation.goes_last:
+                self.stamps = claims.after_all_others(self.stamps, self.record)
+
+    def _observe_and_decide(self) -> tuple[Any, Decision]:
+        while True:
+            observation = self.operation.observe(self._situation())
+            decision = self._look(observation)
+            if not isinstance(decision, Continue) or self.context.seconds_left() < HANDLER_SECONDS / 2:
+                return observation, decision
+            self._save()
+            self.run.warn(decision.warnings)
 
     def _look(self, observation: Any) -> Decision:
-        if self.run.declined:
-            self.run.output = self.operation.describe(observation, self._situation())
-            return Done()
         claims.check_not_closed(self.record, self.run.execution)
         claims.check_not_superseded(self.record, self.stamps)
         decision, situation = self._decide(observation)
         if isinstance(decision, Act) and situation.holder != self.run.execution:
             holder = (situation.holder or "another run").rpartition(":")[2]
-            decision = Wait(f"{holder} to free the resource")
+            decision = wait_instead(decision, f"{holder} to free the resource")
+        self._store_documents(decision.documents)
         if decision.memory is not None and not isinstance(decision, Act):
             self.record.memory = decision.memory
         self.run.changed |= attempts.has_written(self.run.execution, self.record)
@@ -163,6 +176,7 @@ class Turn:
             step = self._decide(observation)[0]
 
     def _act(self, step: Act, observation: Any) -> bool:
+        self._store_documents(step.prerequisites)
         repeats = {attempt.subject for attempt in self.record.attempts if attempt.state == "unknown"}
         begun = self._attempts().begin(step, self.record, self.context.deadline)
         self.record.replace_attempts(begun)
@@ -215,15 +229,20 @@ class Turn:
             self.record = Record.load(self.store, self.operation.record_key)
         raise _contended()
 
+    def _store_documents(self, changes: Sequence[Change]) -> None:
+        """They follow from an observation, which a newer run's write to the record would have outdated."""
+        if not changes:
+            return
+        if not (self.record.is_current(self.store) and self.store.change_many(changes, self.context.now())):
+            raise _contended()
+
     def _save(self) -> None:
         """Against the version that was read before observing (rule 4)."""
-        if not self.run.declined and not self.record.save(self.store):
+        if not self.record.save(self.store):
             raise _contended()
 
     def _confirm_no_new_attempt(self) -> None:
         """With nothing to save, no swap fails on a write that began while we observed (rule 3)."""
-        if self.run.declined:
-            return
         if Record.load(self.store, self.operation.record_key).attempts != self.record.attempts:
             raise _contended()
 
@@ -234,7 +253,9 @@ class Turn:
         return Situation(now, execution, visible, memory=memory, holder=holder, has_waited=self.run.polls > 0)
 
     def _attempts(self) -> attempts.Attempts:
-        window = timedelta(seconds=self.operation.visibility_seconds)
         return attempts.Attempts(
-            self.run.execution, self.context.now(), window, self.context.services.redactor
+            self.run.execution,
+            self.context.now(),
+            self.operation.visibility_of,
+            self.context.services.redactor,
         )

@@ -1,0 +1,286 @@
+"""What a hibernate and a wake share: their place in the lifecycle, and their reads and writes."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import ClassVar, TypeVar
+
+from outwait.clusters import admission, writes
+from outwait.clusters.debts import convert_format_1
+from outwait.clusters.entries import gates_of, tiers_digest
+from outwait.clusters.needs import Needs
+from outwait.clusters.observation import Observation, can_explain, explain, with_attempts
+from outwait.clusters.planner import reason_of, rehearse
+from outwait.clusters.power_requests import HibernateRequest
+from outwait.clusters.report import report
+from outwait.clusters.schedule import Schedule, schedule_for
+from outwait.clusters.stored import (
+    PowerAction,
+    PowerMemory,
+    Progress,
+    current_power,
+    load_definition,
+    power_key,
+)
+from outwait.clusters.survey import Selection, Survey, Surveyor
+from outwait.clusters.until import parse_until
+from outwait.context import Context, Services
+from outwait.errors import Busy, InvalidRequest, Superseded
+from outwait.lifecycle.operation import (
+    Act,
+    Conclusion,
+    Decision,
+    Declined,
+    Ending,
+    Json,
+    Operation,
+    Outcome,
+    Situation,
+    Verdict,
+)
+from outwait.lifecycle.record import Attempt
+from outwait.lifecycle.timing import Pace
+from outwait.members import MemberGroup, Write
+
+# The sweep's clock and the state machine's are not the same one.
+_CLOCK_SKEW = timedelta(seconds=2)
+
+PowerRequestT = TypeVar("PowerRequestT", bound=HibernateRequest)
+
+
+@dataclass
+class Assessment:
+    """All that follows from one observation."""
+
+    power: PowerMemory
+    progress: Progress
+    # For each selection that was read, in the order in which this action takes them.
+    needs: Sequence[Needs]
+    # The number of the tier that it has come to.
+    tier: int | None = None
+    pace: Pace = MemberGroup.pace
+    warnings: list[str] = field(default_factory=list)
+
+    def of_tier(self, number: int | None) -> list[Needs]:
+        return [needs for needs in self.needs if needs.selection.entry.number == number]
+
+
+class PowerOperation(Operation[PowerRequestT, Observation]):
+    default_timeout = 1800
+    visibility_seconds = MemberGroup.visibility_seconds
+    action: ClassVar[PowerAction]
+    # What messages say that a member does.
+    verb: ClassVar[str]
+
+    # What `decide` last worked out, for the methods that the lifecycle calls after it.
+    _assessed: Assessment
+
+    def __init__(self, request: PowerRequestT, context: Context, started_at: datetime) -> None:
+        super().__init__(request, context, started_at)
+        if request.scheduled_for and request.scheduled_for > started_at + _CLOCK_SKEW:
+            raise InvalidRequest("scheduled_for: lies in the future; it is the sweep's own, so leave it out")
+        self._defined = self.read_definition()
+        self.definition, self.entries = self._defined.definition, self._defined.entries
+        self.surveyor = Surveyor(self.entries, context, request.connection)
+        self._until = self._parse_until()
+
+    @abstractmethod
+    def read_tiers(self, power: PowerMemory, progress: Progress) -> Observation:
+        """Read the tiers and gates that the next step needs, and none that is finished."""
+
+    @abstractmethod
+    def needs_of(
+        self, selection: Selection, survey: Survey, power: PowerMemory, situation: Situation
+    ) -> Needs:
+        """What each member still needs."""
+
+    @abstractmethod
+    def next_step(self, assessment: Assessment, observation: Observation, situation: Situation) -> Decision:
+        """Note each finished tier in the assessment, and decide on the first that is not."""
+
+    def starts_all(self, power: PowerMemory, execution: str) -> bool:
+        return False
+
+    def read_definition(self) -> Schedule:
+        services, name = self.context.services, self.request.name
+        return schedule_for(name, load_definition(services.store, name), PowerMemory(), services.office_hours)
+
+    @property
+    def timeout(self) -> int:
+        return self.request.timeout or self.definition.timeout_seconds
+
+    @property
+    def ordered_at(self) -> datetime:
+        return (self.request.scheduled_for or self.started_at).astimezone(UTC)
+
+    @property
+    def goes_last(self) -> bool:
+        """A scheduled run has just checked that it is wanted, in the light of every earlier request."""
+        return self.request.scheduled_for is not None
+
+    def identify(self) -> str:
+        return power_key(self.request.name)
+
+    def target(self) -> Json:
+        return {"power": self.action}
+
+    def admit(self, situation: Situation) -> Json | Declined | None:
+        schedule, execution = self.schedule(situation), situation.execution
+        power = schedule.power
+        if power.last and power.last.execution == execution:
+            return None
+        if self.request.scheduled_for:
+            if reason := admission.why_skipped(schedule, self.action, situation.now):
+                return Declined(reason, {**report(schedule, situation.now), "skipped": reason})
+            admission.begin_scheduled(schedule, execution, situation.now)
+        elif power.hold and (power.hold.since, power.hold.execution) >= (self.started_at, execution):
+            # A newer manual request got here first, and its hold stands.
+            return None
+        else:
+            hold = admission.hold_for(
+                schedule, self.action, self.request, execution, self.started_at, self._until
+            )
+            admission.begin_manual(schedule, hold, starts_all=self.starts_all(power, execution))
+        return power.serialise()
+
+    def observe(self, situation: Situation) -> Observation:
+        if situation.memory.get("created_by") != self._defined.applied.created_by:
+            raise Superseded(f"{self.request.name} was removed and applied again while this ran.")
+        power = self.schedule(situation).power
+        if power.owed and not self.request.dry_run:
+            convert_format_1(self.context.services.store, self.request.name, situation.now)
+            raise Busy("the record was brought up to date")
+        observation = with_attempts(self.read_tiers(power, self._progress(power, situation)), situation)
+        if not situation.has_waited:
+            return observation
+        survey, explained = observation.survey, dict[str, str]()
+        for selection in filter(can_explain, survey.selections):
+            slow = [
+                need.key
+                for need in self.needs_of(selection, survey, power, situation).pending
+                if not need.writes
+            ]
+            explained |= explain(selection, slow, power.last.at if power.last else self.started_at)
+        return replace(observation, explained=explained)
+
+    def judge(self, attempt: Attempt, observation: Observation, situation: Situation) -> Verdict:
+        if attempt.subject not in observation.members:
+            return writes.judge_unlisted(attempt, situation.now)
+        task = observation.tasks.get(attempt.subject) if attempt.is_open else None
+        return writes.judge_write(attempt, *observation.members[attempt.subject], task)
+
+    def visibility_of(self, details: Json) -> int:
+        return writes.visibility_of(details)
+
+    def decide(self, observation: Observation, situation: Situation) -> Decision:
+        schedule, survey = self.schedule(situation), observation.survey
+        power = schedule.power
+        progress = power.progress[situation.execution] = self._progress(power, situation)
+        needs = [self.needs_of(selection, survey, power, situation) for selection in survey.selections]
+        cleared = {key for each in needs for key in each.cleared}
+        known = {entry.id: power.snapshots[entry.id] for entry in self.entries if entry.id in power.snapshots}
+        power.snapshots = survey.snapshots(known, () if self.request.dry_run else cleared)
+        for selection in survey.selections:
+            power.remember(selection.entry.id, survey.owed(selection))
+        self._assessed = assessment = Assessment(
+            power, progress, needs, warnings=self.surveyor.connection_warnings()
+        )
+        decision = self.next_step(assessment, observation, situation)
+        if power.last and power.last.execution == situation.execution:
+            power.last.tiers = progress.tiers
+        if self.request.dry_run and (replaced := admission.replaced_hold(schedule, situation.execution)):
+            assessment.warnings.append(replaced)
+        ended_debts = [change for key in sorted(cleared) for change in survey.debts.clear(key)]
+        return replace(
+            decision,
+            memory=power.serialise(),
+            documents=[*ended_debts, *decision.documents],
+            warnings=[*decision.warnings, *assessment.warnings],
+        )
+
+    def act(self, step: Act, observation: Observation) -> Mapping[str, Outcome]:
+        group = observation.members[step.subjects[0]][0]
+        members = {key: observation.members[key][1] for key in step.subjects}
+        batch = [
+            (member, Write(step.action, step.details_of(key).get("values", {})))
+            for key, member in members.items()
+        ]
+        outcomes = group.write(batch, step.details["token"])
+        return {key: outcomes[member.id] for key, member in members.items()}
+
+    def pace(self, observation: Observation) -> Pace:
+        busy = (
+            needs.selection.group for needs in self._assessed.of_tier(self._assessed.tier) if needs.pending
+        )
+        return min(
+            (group.pace for group in busy if group),
+            key=lambda pace: pace.interval,
+            default=self._assessed.pace,
+        )
+
+    def plan(self, decision: Decision, observation: Observation, situation: Situation) -> list[str]:
+        schedule = self.schedule(situation)
+        if self._assessed.tier is None:
+            plan = []
+        else:
+            tiers = sorted(observation.survey.tiers, reverse=self.action == "hibernate")
+            plan = [line for number in tiers for line in self._rehearse_tier(number)]
+        hold = schedule.power.hold
+        is_mine = hold is not None and hold.execution == situation.execution
+        if hold and is_mine and (hold.until or admission.replaced_hold(schedule, situation.execution)):
+            plan.append(f"Keep the cluster {admission.describe_hold(schedule, hold)}.")
+        return plan
+
+    def describe(self, observation: Observation, situation: Situation) -> Json:
+        schedule, assessed = self.schedule(situation), self._assessed
+        schedule.power.snapshots, schedule.power.census = assessed.power.snapshots, None
+        pending = (need for needs in assessed.of_tier(assessed.tier) for need in needs.pending)
+        unfinished = ((need.member, reason_of(need, observation.explained)) for need in pending)
+        return report(schedule, situation.now, () if self.request.dry_run else unfinished)
+
+    @classmethod
+    def conclude(cls, request: PowerRequestT, memory: Json, ending: Ending, services: Services) -> Conclusion:
+        now, applied = services.clock.now(), load_definition(services.store, request.name)
+        if memory.get("created_by") != applied.created_by or applied.definition is None:
+            return super().conclude(request, memory, ending, services)
+        power = current_power(request.name, memory, applied)
+        schedule = schedule_for(request.name, applied, power, services.office_hours)
+        progress = power.progress.get(ending.execution)
+        warnings = list(progress.warnings) if progress else []
+        if progress:
+            # The rest is of no more use, and may be large.
+            power.progress[ending.execution] = Progress(tiers="", warnings=progress.warnings)
+        admission.note_ending(power, ending, warnings)
+        is_mine = power.last is not None and power.last.execution == ending.execution
+        fresh = report(replace(schedule, is_alive=not is_mine), now)
+        output = fresh | ending.output | {key: fresh[key] for key in ("until", "hold", "last_action", "next")}
+        notes = (
+            admission.replaced_hold(schedule, ending.execution),
+            admission.after_failure(schedule, ending.execution, now) if ending.error else None,
+        )
+        warnings += filter(None, notes)
+        return Conclusion(power.serialise(), output, admission.is_news(power, ending), warnings)
+
+    def schedule(self, situation: Situation) -> Schedule:
+        power = current_power(self.request.name, situation.memory, self._defined.applied)
+        return replace(self._defined, power=power, is_alive=situation.holder is not None)
+
+    def _progress(self, power: PowerMemory, situation: Situation) -> Progress:
+        progress, tiers = power.progress.get(situation.execution), tiers_digest(self.entries)
+        return progress if progress and progress.tiers == tiers else Progress(tiers=tiers)
+
+    def _rehearse_tier(self, number: int) -> list[str]:
+        plan = [line for needs in self._assessed.of_tier(number) for line in rehearse(needs, self.verb)]
+        gates = gates_of(self.entries, number) if self.action == "wake" else []
+        return plan + [f"Wait for {entry}." for entry, _ in gates]
+
+    def _parse_until(self) -> datetime | None:
+        if self.request.until is None:
+            return None
+        if not self.definition.schedule:
+            raise InvalidRequest(f"until: {self.request.name} has `schedule: false`, so nothing would end it")
+        try:
+            return parse_until(self.request.until, self.started_at, self._defined.calendar.zone)
+        except ValueError as error:
+            raise InvalidRequest(f"until: {error}") from None

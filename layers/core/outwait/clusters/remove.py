@@ -1,0 +1,73 @@
+"""Forgetting a cluster's definition."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from outwait.clusters.debts import format_1_key, read_debts
+from outwait.clusters.definition import ClusterName
+from outwait.clusters.editing import EditDefinition
+from outwait.clusters.report import blank_report, report
+from outwait.clusters.schedule import schedule_of
+from outwait.clusters.stored import StoredCluster
+from outwait.errors import OutwaitError
+from outwait.lifecycle.operation import Decision, Json, Request, Situation
+from outwait.wording import some_of
+
+
+class RemoveRequest(Request):
+    name: ClusterName = Field(description="The cluster")
+
+
+@dataclass(frozen=True)
+class Before:
+    cluster: StoredCluster
+    # The names of the members that it put to sleep and nobody has woken.
+    asleep: list[str]
+
+
+class RemoveCluster(EditDefinition[RemoveRequest, Before]):
+    """Forget a cluster's definition. Its members stay as they are."""
+
+    request_model = RemoveRequest
+
+    @property
+    def name(self) -> str:
+        return self.request.name
+
+    def target(self) -> Json:
+        return {"definition": None}
+
+    def observe(self, situation: Situation) -> Before:
+        cluster = self.read_cluster(situation)
+        unconverted = cluster.power.owed or ()
+        keys = {*cluster.power.stopped_keys(), *map(format_1_key, unconverted)}
+        debts = read_debts(self.context.services.store, sorted(keys), situation.now, unconverted=unconverted)
+        return Before(cluster, sorted({debt.name for debt in debts.live.values()}))
+
+    def decide(self, observation: Before, situation: Situation) -> Decision:
+        warnings, old = [], observation.cluster.applied
+        if observation.asleep:
+            warnings.append(
+                f"Put to sleep by {self.name}: {some_of(observation.asleep)}. They stay off until a cluster "
+                "that selects them wakes, such as this one under a new name."
+            )
+        # All but the definition is kept, so that a retry or a second removal can give the same warning.
+        removed = old.model_copy(update={"definition": None, "changed_by": situation.execution})
+        if observation.cluster.power_record.memory.get("caught_up_with") == old.changed_by:
+            removed.inherited = {}
+        return self.store(removed, old, situation, warnings)
+
+    def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
+        return [f"Remove the cluster {self.name}."] if observation.cluster.applied.definition else []
+
+    def describe(self, observation: Before, situation: Situation) -> Json:
+        output = blank_report(self.name)
+        # A definition that is missing, or no longer valid, can be removed all the same.
+        with suppress(OutwaitError):
+            output = report(
+                schedule_of(observation.cluster, self.context.services.office_hours, situation.now),
+                situation.now,
+            )
+        return {**output, "owed": len(observation.asleep), "until": None, "hold": None, "next": None}

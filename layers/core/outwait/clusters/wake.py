@@ -1,0 +1,173 @@
+"""Waking a cluster, first tier first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from outwait.clusters import writes
+from outwait.clusters.action import Assessment, PowerOperation
+from outwait.clusters.debts import FORMAT_1_ENTRY
+from outwait.clusters.entries import digest, gates_of
+from outwait.clusters.needs import Needs, to_wake
+from outwait.clusters.observation import Observation
+from outwait.clusters.planner import Batch, plan_tier
+from outwait.clusters.power_requests import WakeRequest
+from outwait.clusters.stored import PowerMemory, Progress
+from outwait.clusters.survey import Selection, Survey
+from outwait.errors import NotFound, Transient
+from outwait.gates import GateState, GateVisit
+from outwait.lifecycle.operation import Continue, Decision, Done, Fail, Situation, Wait
+from outwait.lifecycle.timing import Pace
+from outwait.members import Power
+from outwait.wording import some_of
+
+
+class WakeCluster(PowerOperation[WakeRequest]):
+    """Wake the members that Outwait put to sleep, first tier first, with the settings that they had."""
+
+    request_model = WakeRequest
+    action = "wake"
+    verb = "start"
+
+    def starts_all(self, power: PowerMemory, execution: str) -> bool:
+        if self.request.scheduled_for:
+            return power.last is not None and power.last.execution == execution and power.last.starts_all
+        return self.request.all or not power.has_acted
+
+    def read_tiers(self, power: PowerMemory, progress: Progress) -> Observation:
+        current, last = progress.finished_tiers + 1, len(self.definition.tiers)
+
+        def perhaps_left_behind(selections: Sequence[Selection]) -> Iterable[str]:
+            is_needed = self.request.dry_run or current == last or any(each.unmatched for each in selections)
+            return power.stopped_keys() if is_needed else ()
+
+        tiers = None if self.request.dry_run else {current} if current <= last else set()
+        survey = self.surveyor.survey(
+            power, tiers, taken=progress.taken, counted=progress.members, more_debts=perhaps_left_behind
+        )
+        selections = survey.of_tier(current)
+        errors = [selection.error for selection in selections if selection.error]
+        if errors and len(errors) == len(selections):
+            raise errors[0]
+        gates = {} if self.request.dry_run else dict(self._check_gates(current, power, progress))
+        return Observation(survey, gate_states=gates)
+
+    def needs_of(
+        self, selection: Selection, survey: Survey, power: PowerMemory, situation: Situation
+    ) -> Needs:
+        return to_wake(
+            selection,
+            survey,
+            situation,
+            cluster=self.request.name,
+            stopped=power.stopped_keys(),
+            starts_all=self.starts_all(power, situation.execution),
+        )
+
+    def next_step(self, assessment: Assessment, observation: Observation, situation: Situation) -> Decision:
+        power, progress, survey = assessment.power, assessment.progress, observation.survey
+        if self.request.dry_run:
+            return self._rehearse(assessment, survey)
+        if (number := progress.finished_tiers + 1) <= len(self.definition.tiers):
+            assessment.tier = number
+            progress.woke_something |= any(needs.pending for needs in assessment.of_tier(number))
+            if step := self._step_in_tier(number, assessment, observation, situation):
+                return step
+            self._finish_tier(number, assessment, survey)
+            if number < len(self.definition.tiers):
+                return Continue()
+            self._say_what_is_left_behind(assessment, survey)
+        assessment.tier = None
+        if progress.unmatched:
+            return self._not_found(progress)
+        power.stopped = {}
+        power.has_acted |= progress.woke_something or not self.request.scheduled_for
+        if power.last and power.last.execution == situation.execution:
+            power.last.succeeded = True
+        return Done(warnings=progress.warnings)
+
+    def _step_in_tier(
+        self, number: int, assessment: Assessment, observation: Observation, situation: Situation
+    ) -> Decision | None:
+        step = plan_tier(assessment.of_tier(number), self.verb, situation, observation.explained)
+        for entry, _ in gates_of(self.entries, number):
+            state, pace = observation.gate_states[entry.id]
+            assessment.progress.gate_notes[entry.id] = dict(state.notes)
+            if state.waiting_for and step is None:
+                step, assessment.pace = Wait(f"{state.waiting_for}, in {entry}"), pace
+        return writes.as_step(step) if isinstance(step, Batch) else step
+
+    def _finish_tier(self, number: int, assessment: Assessment, survey: Survey) -> None:
+        power, progress = assessment.power, assessment.progress
+        later_kinds = {entry.kind for entry in self.entries if entry.number > number}
+        for needs in assessment.of_tier(number):
+            selection = needs.selection
+            if selection.unmatched and not _vanished_while_asleep(selection, survey, power):
+                progress.unmatched.append(selection.unmatched)
+            progress.warnings += _left_off(needs)
+            progress.members += len(selection.members)
+            progress.taken += map(digest, selection.members) if selection.entry.kind in later_kinds else ()
+        power.forget(survey.listed_keys(survey.of_tier(number)))
+        progress.finished_tiers += 1
+
+    def _say_what_is_left_behind(self, assessment: Assessment, survey: Survey) -> None:
+        if names := survey.left_behind(assessment.power.stopped_keys()):
+            assessment.progress.warnings.insert(
+                0,
+                f"Not woken, because they are deleted, skipped or no longer selected: {some_of(names)}. "
+                "Any that still exist wake with the next cluster that selects them.",
+            )
+
+    def _rehearse(self, assessment: Assessment, survey: Survey) -> Decision:
+        """A dry run has read every tier, so it can say how the whole wake would end."""
+        for number in sorted(survey.tiers):
+            self._finish_tier(number, assessment, survey)
+        progress, assessment.tier = assessment.progress, 1
+        if not any(selection.group is None or selection.gaps for selection in survey.selections):
+            self._say_what_is_left_behind(assessment, survey)
+        for selection in survey.selections:
+            if isinstance(selection.error, Transient):
+                progress.warnings.append(f"Could not read {selection}: {selection.error.message}")
+            elif selection.error:
+                return Fail(selection.error, warnings=progress.warnings)
+        return self._not_found(progress) if progress.unmatched else Done(warnings=progress.warnings)
+
+    def _not_found(self, progress: Progress) -> Fail:
+        hint = "Check the tier's selector and its connection. This does not keep the other tiers from waking."
+        return Fail(NotFound(" ".join(progress.unmatched[:3]), hint), warnings=progress.warnings)
+
+    def _check_gates(
+        self, number: int, power: PowerMemory, progress: Progress
+    ) -> Iterator[tuple[str, tuple[GateState, Pace]]]:
+        # A retry waits for what the first try began.
+        is_retry = power.last is not None and power.last.earlier_error is not None
+        for entry, selector in gates_of(self.entries, number):
+            notes = progress.gate_notes.get(entry.id, {})
+            recorded = power.gate_records.get(entry.id, {})
+            visit = GateVisit(self.started_at, progress.woke_something or is_retry, recorded, notes)
+            gate = selector.open(self.context, self.surveyor.connection_of(entry))
+            try:
+                state = gate.check(visit)
+            except Transient as error:
+                state = GateState(f"an answer ({error.message})", notes)
+            yield entry.id, (state, gate.pace)
+
+
+def _vanished_while_asleep(selection: Selection, survey: Survey, power: PowerMemory) -> bool:
+    """Whether all that the selector lacks was there when it was put to sleep, so that it is no mistake."""
+    keys = [*power.stopped.get(selection.entry.id, ()), *power.stopped.get(FORMAT_1_ENTRY, ())]
+    if selection.missing_names:
+        return set(selection.missing_names) <= set(survey.left_behind(keys))
+    return bool(keys)
+
+
+def _left_off(needs: Needs) -> list[str]:
+    selection, waking = needs.selection, {need.key for need in needs.pending} | set(needs.cleared)
+    names = [
+        member.name
+        for key, member in selection.members.items()
+        if member.power in (Power.STOPPED, Power.STOPPING) and key not in waking
+    ]
+    if not names:
+        return []
+    if selection.group and selection.group.sizes:
+        return [f"Left at zero, as Outwait has no saved size for them (set one by hand): {some_of(names)}."]
+    return [f"Left off, as Outwait did not stop them (`all` starts them): {some_of(names)}."]
