@@ -11,6 +11,7 @@ from outwait_cli.rendering.clusters import (
     error_rows,
     failure_line,
     has_failed,
+    headlines_failure,
     show_cluster_list,
 )
 from outwait_cli.rendering.words import counted, duration
