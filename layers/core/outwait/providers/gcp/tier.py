@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from outwait.context import Context
 from outwait.fields import Text, field_error, matching, quoted
-from outwait.machines import SKIP_MARK, MachineGroup, Tier
+from outwait.machines import MachineGroup, Tier
 from outwait.selection import Present, describe_tags, has_tags, or_present
 
 CLUSTER_LABEL = "kubernetes-io-cluster-"
@@ -79,8 +79,6 @@ class GcpTier(Tier):
         return [" ".join(terms)]
 
     def selects(self, name: str, labels: Mapping[str, str]) -> bool:
-        if SKIP_MARK in labels:
-            return False
         if self.labels:
             return has_tags(labels, self.labels)
         own = f"{CLUSTER_LABEL}{self.infra_id}"

@@ -52,11 +52,7 @@ class Servers(MachineGroup):
         self._shelved: set[str] = set()
 
     def list(self) -> Listing:
-        selected = (
-            server
-            for server in self._nova.servers(self._tier.tags)
-            if SKIP_MARK not in server.tags and SKIP_MARK not in server.metadata
-        )
+        selected = self._nova.servers(self._tier.tags)
         self._locked, self._shelved = set(), set()
         machines = {server.id: self._machine(server) for server in islice(selected, MOST_MACHINES + 1)}
         unreachable = self._nova.unreachable_servers()
