@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from outwait.providers.aws.connection import AwsConnection
 from outwait_cli.sandbox.clouds.faults import Fault
 from tests.support.one_tier import code
 
@@ -57,7 +58,12 @@ def test_bad_credentials_are_not_blamed_on_each_instance_in_turn(dev, connection
 
 @pytest.mark.parametrize(
     ("change", "named"),
-    [({"endpoint": "http://aws.sandbox.invalid"}, "HTTPS"), ({"role_arn": "outwait"}, "role_arn")],
+    [
+        ({"endpoint": "http://aws.sandbox.invalid"}, "HTTPS"),
+        ({"endpoints": {"rds": "http://aws.sandbox.invalid"}}, "HTTPS"),
+        ({"endpoints": {"asg": "https://aws.sandbox.invalid"}}, "autoscaling"),
+        ({"role_arn": "outwait"}, "role_arn"),
+    ],
 )
 def test_an_unusable_connection_is_refused_before_any_call(dev, connection, change, named):
     connection.update(change)
@@ -65,3 +71,18 @@ def test_an_unusable_connection_is_refused_before_any_call(dev, connection, chan
     result = dev.run("hibernate")
     assert (code(result), dev.cloud.calls) == ("InvalidRequest", [])
     assert named in result["error"]["message"]
+
+
+def test_each_service_has_its_own_endpoint(groups):
+    groups.add()
+    groups.world.connections["aws"]["default"]["endpoints"] = {
+        "autoscaling": "https://aws.sandbox.invalid/asg"
+    }
+    groups.apply()
+    assert {call.request.url.path for call in groups.cloud.calls} == {"/asg"}
+
+
+def test_ec2s_endpoint_serves_no_other_service_but_sts():
+    connection = AwsConnection(endpoint="https://ec2.example.net")
+    served = [each for each in ("ec2", "sts", "autoscaling", "rds") if connection.endpoint_of(each)]
+    assert served == ["ec2", "sts"]

@@ -1,6 +1,8 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.ec2.state import ACCOUNT, Bucket
+from outwait_cli.sandbox.clouds.aws.groups_state import ACCOUNT
+from outwait_cli.sandbox.clouds.aws.state import Bucket
+from outwait_cli.sandbox.clouds.faults import Fault
 from tests.support.one_tier import code, stragglers
 
 
@@ -37,7 +39,10 @@ def test_deleted_instances_are_no_members_and_a_new_state_is_neither_up_nor_down
     [
         ({"machine_type": "m5d.large"}, "discard_instance_store"),
         ({"root_device": "instance-store"}, "boots from an instance store"),
-        ({"scaling_group": "pool"}, "Auto Scaling group pool"),
+        (
+            {"scaling_group": "pool"},
+            "group pool, which would replace it (select the group instead, with `kind: asg`",
+        ),
         ({"spot": "one-time"}, "one-time Spot"),
     ],
 )
@@ -104,3 +109,34 @@ def test_a_start_that_kms_fails_gives_ec2s_reason(dev):
     dev.add("encrypted", status="stopped", fails_to_start=True)
     dev.apply()
     assert "Client.InternalError" in stragglers(dev.run("wake", timeout="30s"))["encrypted"]["reason"]
+
+
+def test_present_matches_any_value_and_its_key_is_never_a_pattern(dev):
+    dev.add("empty", labels={"night*": ""})
+    dev.add("valued", labels={"night*": "off"})
+    dev.add("lookalike", labels={"nightly": "off"})
+    dev.apply(tags={"night*": {"present": True}})
+    dev.ok("hibernate")
+    assert dev.cloud.running() == {"lookalike"}
+    assert "lookalike" not in dev.calls("DescribeInstances")[0].response.text
+
+
+def test_instances_that_are_left_alone_block_nothing_and_cost_no_calls(dev):
+    dev.add("plain")
+    trouble = {"machine_type": "m5d.large", "spot": "one-time"}
+    dev.add("marked", labels={"env": "dev", "outwait-skip": ""}, **trouble)
+    _, by_id = dev.add("by-name", "by-id", **trouble)
+    dev.apply(exclude=["by-name", by_id.id])
+    dev.ok("hibernate")
+    assert (dev.cloud.running(), dev.calls("Spot")) == ({"marked", "by-name", "by-id"}, [])
+    assert not any("m5d" in call.response.text for call in dev.calls("DescribeInstanceTypes"))
+
+
+def test_a_list_whose_pages_go_round_in_a_circle_is_not_followed(dev):
+    dev.add("plain")
+    dev.apply()
+    for token in "aba":
+        body = f"<Response><reservationSet/><nextToken>{token}</nextToken></Response>"
+        dev.cloud.inject(Fault("answer", "DescribeInstances", status=200, body=body))
+    result = dev.ok("hibernate")
+    assert ("leads back to a page" in dev.world.logs.getvalue(), result["changed"]) == (True, True)

@@ -61,3 +61,36 @@ def test_a_night_on_moto(dev, monkeypatch):
         faults.refused = {}
         dev.ok("wake")
         assert running() == {outsider, *members}
+
+
+def test_a_groups_night_on_moto(groups, monkeypatch):
+    monkeypatch.setenv("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+    with mock_aws():
+        session = boto3.Session(region_name="eu-west-1")
+        groups.world.services.aws_session = lambda: session
+        groups.world.connections["aws"]["default"] = {}
+        api = session.client("autoscaling")
+        api.create_launch_configuration(
+            LaunchConfigurationName="web", ImageId="ami-0123", InstanceType="m5.large"
+        )
+        for name, env in (("web", "dev"), ("outsider", "prod")):
+            api.create_auto_scaling_group(
+                AutoScalingGroupName=name,
+                LaunchConfigurationName="web",
+                MinSize=2,
+                MaxSize=6,
+                DesiredCapacity=3,
+                AvailabilityZones=["eu-west-1a"],
+                Tags=[{"Key": "env", "Value": env}],
+            )
+
+        def found(name):
+            [group] = api.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
+            return group["MinSize"], group["MaxSize"], group["DesiredCapacity"], len(group["Instances"])
+
+        groups.apply()
+        groups.ok("hibernate")
+        assert (found("web"), found("outsider")) == ((0, 0, 0, 0), (2, 6, 3, 3))
+        groups.apply(names=["web"])
+        groups.ok("wake")
+        assert found("web") == (2, 6, 3, 3)

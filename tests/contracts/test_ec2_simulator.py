@@ -5,7 +5,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from outwait_cli.sandbox.clouds.ec2 import Ec2Cloud
+from outwait_cli.sandbox.clouds.aws import AwsCloud
 from outwait_cli.sandbox.clouds.server import serve
 from tests.support.clock import ManualClock
 
@@ -14,7 +14,7 @@ SESSION = boto3.Session("testing", "testing", region_name="eu-west-1")
 
 @pytest.fixture
 def cloud():
-    return Ec2Cloud(ManualClock())
+    return AwsCloud(ManualClock())
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_starts_are_throttled_by_requests_and_by_instances(cloud, ec2):
 
 def test_a_scaling_group_replaces_a_stopped_member_even_after_a_round_trip_through_json(cloud, ec2):
     ec2.stop_instances(InstanceIds=[cloud.add_machine("member", scaling_group="pool").id])
-    restored = Ec2Cloud(cloud.clock)
+    restored = AwsCloud(cloud.clock)
     restored.state = type(cloud.state).model_validate_json(cloud.state.model_dump_json())
     cloud.clock.advance(600)
     assert restored.statuses() == {"member": "terminated", "member-replacement": "running"}

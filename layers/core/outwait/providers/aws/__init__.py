@@ -1,1 +1,1 @@
-"""Amazon EC2."""
+"""Amazon Web Services: EC2 instances and Auto Scaling groups."""

@@ -1,10 +1,10 @@
-"""Calls to EC2 through boto3: never retried by the SDK, and sorted into our errors."""
+"""Calls to any AWS service through boto3: never retried by the SDK, and sorted into our errors."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import httpx
 from botocore import exceptions
@@ -26,9 +26,10 @@ from outwait.http import is_private_channel
 from outwait.providers.aws.connection import AwsConnection
 
 if TYPE_CHECKING:
-    from mypy_boto3_ec2 import EC2Client
+    from mypy_boto3_ec2 import EC2Client  # noqa: F401 (Ec2 names it in quotes)
 
 T = TypeVar("T")
+ClientT = TypeVar("ClientT")
 
 _CONNECT_SECONDS = 4
 _READ_SECONDS = 25
@@ -36,17 +37,18 @@ _MESSAGE_LENGTH = 400
 # The smallest bucket of requests, that of StartInstances, is full again by then.
 THROTTLE_SECONDS = 3
 
+_PAGE_TOKENS = ("NextToken", "nextToken", "Marker")
 _THROTTLES = {"RequestLimitExceeded", "Throttling", "ThrottlingException", "RequestThrottled"}
 _BAD_CREDENTIALS = {
     "AuthFailure",
     "ExpiredToken",
+    "ExpiredTokenException",
+    "UnrecognizedClientException",
     "RequestExpired",
     "InvalidClientTokenId",
     "SignatureDoesNotMatch",
 }
-_DENIALS = {"UnauthorizedOperation", "AccessDenied", "OptInRequired", "Blocked"}
-_RACES = {"IncorrectInstanceState", "IncorrectSpotRequestState", "InvalidInstanceID.NotFound"}
-_OBSTACLES = {"OperationNotPermitted", "UnsupportedOperation"}
+_DENIALS = {"UnauthorizedOperation", "AccessDenied", "AccessDeniedException", "OptInRequired", "Blocked"}
 _NEVER_SENT = (
     exceptions.EndpointConnectionError,
     exceptions.ConnectTimeoutError,
@@ -67,7 +69,7 @@ class NoCapacity(Transient):
 
 
 class Raced(Transient):
-    """Some instance of the call has changed since it was listed."""
+    """Some resource of the call has changed since it was listed."""
 
 
 class BadCredentials(AccessDenied):
@@ -84,12 +86,21 @@ class BadCredentials(AccessDenied):
 class _AssumedRole:
     keys: dict[str, str] = field(repr=False)
     expires_at: datetime
-    clients: dict[str, "EC2Client"] = field(default_factory=dict)
+    clients: dict[tuple[str, str], Any] = field(default_factory=dict)
 
 
-class Ec2:
+class Aws(Generic[ClientT]):
+    """One service in one region. A subclass names the service, and says what its own error codes mean."""
+
+    # The name that boto3 and a connection's `endpoints` use, and the one for messages.
+    service: ClassVar[str]
+    title: ClassVar[str]
+    # These outrank the HTTP status: a 500 listed here is known not to have changed anything.
+    meanings: ClassVar[Mapping[str, Callable[[str], OutwaitError | Transient]]] = {}
+
     def __init__(self, connection: AwsConnection, region: str, context: Context) -> None:
-        for endpoint in filter(None, (connection.endpoint, connection.sts_endpoint)):
+        others = (connection.endpoints or {}).values()
+        for endpoint in filter(None, (connection.endpoint, connection.sts_endpoint, *others)):
             if not (connection.allow_http or is_private_channel(httpx.URL(endpoint))):
                 raise InvalidRequest(
                     f"AWS at {httpx.URL(endpoint).host} would get credentials without HTTPS.",
@@ -99,27 +110,52 @@ class Ec2:
         self._region = region
         self._context = context
 
-    def call(self, call: Callable[["EC2Client"], T], *, write: bool = False) -> T:
+    def call(self, call: Callable[[ClientT], T], *, write: bool = False) -> T:
         role = self._role()
         try:
-            return self._translated("EC2", lambda: call(self._client(role)), write=write)
+            return self._translated(self.title, lambda: call(self._client(role)), write=write)
         except BadCredentials:
             if role is None:
                 raise
         renewed = self._role(rejected=role)
-        return self._translated("EC2", lambda: call(self._client(renewed)), write=write)
+        return self._translated(self.title, lambda: call(self._client(renewed)), write=write)
 
-    def _client(self, role: _AssumedRole | None) -> "EC2Client":
-        endpoint = self._connection.endpoint
+    def pages(self, operation: str, key: str, read: Callable[[Any], T], **query: Any) -> Iterator[list[T]]:
+        """Page by page, `read` of each item under `key`. A page is fetched only when it is asked for."""
+        replies: Iterator[dict[str, Any]]
+        tokens: set[str] = set()
+
+        def first(client: Any) -> list[T] | None:
+            nonlocal replies
+            replies = iter(client.get_paginator(operation).paginate(**query))
+            return following()
+
+        def following() -> list[T] | None:
+            if (reply := next(replies, None)) is None:
+                return None
+            for token in filter(None, map(reply.get, _PAGE_TOKENS)):
+                if token in tokens:
+                    raise Transient(f"{self.title}'s list leads back to a page that it already gave")
+                tokens.add(token)
+            # The paginator holds on to a reply while it fetches the next, so the items are taken out.
+            return [read(item) for item in reply.pop(key)]
+
+        page = self.call(first)
+        while page is not None:
+            yield page
+            page = self._translated(self.title, following, write=False)
+
+    def _client(self, role: _AssumedRole | None) -> ClientT:
+        place = self.service, self._region
+        client: ClientT
         if role is None:
-            key = "ec2", self._region, endpoint
-            client: EC2Client = self._context.services.cache.get(
-                key, lambda: self._make_client("ec2", endpoint)
-            )
+            key = *place, self._connection.endpoint_of(self.service)
+            client = self._context.services.cache.get(key, lambda: self._make_client(self.service))
             return client
-        if self._region not in role.clients:
-            role.clients[self._region] = self._make_client("ec2", endpoint, **role.keys)
-        return role.clients[self._region]
+        if place not in role.clients:
+            role.clients[place] = self._make_client(self.service, **role.keys)
+        client = role.clients[place]
+        return client
 
     def _role(self, rejected: _AssumedRole | None = None) -> _AssumedRole | None:
         if self._connection.role_arn is None:
@@ -133,7 +169,7 @@ class Ec2:
             request["ExternalId"] = connection.external_id.get_secret_value()
 
         def assume() -> _AssumedRole:
-            sts = self._make_client("sts", connection.sts_endpoint or connection.endpoint)
+            sts = self._make_client("sts")
             given = sts.assume_role(**request)["Credentials"]
             for name in ("SecretAccessKey", "SessionToken"):
                 self._context.services.redactor.learn(given[name])
@@ -146,7 +182,7 @@ class Ec2:
 
         return self._translated("STS", assume, write=False)
 
-    def _make_client(self, service: Any, endpoint: str | None, **keys: Any) -> Any:
+    def _make_client(self, service: Any, **keys: Any) -> Any:
         # The SDK's retries sleep, and would repeat a write whose outcome is unknown.
         config = Config(
             connect_timeout=_CONNECT_SECONDS,
@@ -154,6 +190,7 @@ class Ec2:
             retries={"total_max_attempts": 1},
             user_agent_extra="outwait",
         )
+        endpoint = self._connection.endpoint_of(service)
         with _making_a_client:
             session = self._context.services.aws_session()
             return session.client(service, self._region, endpoint_url=endpoint, config=config, **keys)
@@ -190,6 +227,8 @@ class Ec2:
         message = self._tidy(f"{service} answered {code}: {reason}")
         if code in _THROTTLES or status == 429:
             return Throttled(message, retry_after=THROTTLE_SECONDS)
+        if service == self.title and code in self.meanings:
+            return self.meanings[code](message)
         if code.startswith("Insufficient") and "Capacity" in code:
             return NoCapacity(message)
         if status >= 500 or status == 408:
@@ -203,13 +242,32 @@ class Ec2:
         return " ".join(self._context.services.redactor.text(message).split())[:_MESSAGE_LENGTH]
 
 
-def _refusal(code: str, message: str) -> OutwaitError | Transient:
+class Ec2(Aws["EC2Client"]):
+    service = "ec2"
+    title = "EC2"
+    meanings: ClassVar = {
+        "IncorrectInstanceState": Raced,
+        "IncorrectSpotRequestState": Raced,
+        "InvalidInstanceID.NotFound": Raced,
+        "OperationNotPermitted": Conflict,
+        "UnsupportedOperation": Conflict,
+    }
+
+
+class AutoScaling(Aws[Any]):
+    service = "autoscaling"
+    title = "Auto Scaling"
+    meanings: ClassVar = {
+        "ResourceContention": Transient,
+        "ScalingActivityInProgress": Transient,
+        "ServiceLinkedRoleFailure": ProviderFailed,
+        "ValidationError": ProviderFailed,
+    }
+
+
+def _refusal(code: str, message: str) -> OutwaitError:
     if code in _BAD_CREDENTIALS:
         return BadCredentials(message)
     if code in _DENIALS:
         return AccessDenied(message, "Grant the permissions in docs/providers/aws.md; a stack's are opt-in.")
-    if code in _RACES:
-        return Raced(message)
-    if code in _OBSTACLES:
-        return Conflict(message)
     return ProviderFailed(message) if "LimitExceeded" in code else InvalidRequest(message)

@@ -31,3 +31,8 @@ class AwsConnection(Connection):
         if self.external_id and not self.role_arn:
             raise field_error("role_arn", "is required with external_id; add it")
         return self
+
+    def endpoint_of(self, service: str) -> str | None:
+        """None means the region's own. `endpoint` may be a VPC endpoint of EC2, which serves nothing else."""
+        given = {"ec2": self.endpoint, "sts": self.sts_endpoint or self.endpoint}
+        return {**given, **{str(name): url for name, url in (self.endpoints or {}).items()}}.get(service)

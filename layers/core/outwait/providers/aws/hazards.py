@@ -40,7 +40,8 @@ class Hazards:
 
     def _of(self, instance: "InstanceTypeDef", persistent: Collection[str]) -> str | None:
         if group := tags_of(instance).get("aws:autoscaling:groupName"):
-            return f"is in the Auto Scaling group {group}, which would replace it (scale the group)"
+            fix = "select the group instead, with `kind: asg`; its sleep terminates the instances"
+            return f"is in the Auto Scaling group {group}, which would replace it ({fix})"
         if (
             instance.get("InstanceLifecycle") == "spot"
             and instance.get("SpotInstanceRequestId") not in persistent

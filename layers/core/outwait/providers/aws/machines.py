@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from outwait.context import Context
-from outwait.errors import Transient
 from outwait.lifecycle.operation import Outcome
 from outwait.machines import MOST_MACHINES, SKIP_MARK, Action, Listing, Machine, MachineGroup, Power
 from outwait.providers.aws.batches import Batch, send_in_batches
@@ -15,10 +15,11 @@ from outwait.providers.aws.client import Ec2
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.hazards import Hazards, tags_of
 from outwait.providers.aws.tier import AwsTier
+from outwait.selection import has_tags
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client
-    from mypy_boto3_ec2.type_defs import InstanceTypeDef
+    from mypy_boto3_ec2.type_defs import InstanceTypeDef, ReservationTypeDef
 
 _POWER = {
     "pending": Power.STARTING,
@@ -41,24 +42,33 @@ class Ec2Machines(MachineGroup):
         self._ec2 = Ec2(context.connection(AwsConnection, connection), tier.region, context)
         has_store: dict[str, bool] = context.services.cache.get("instance stores", dict)
         self._hazards = Hazards(self._ec2, has_store, discard_instance_store=tier.discard_instance_store)
+        self._excluded = set(tier.exclude or ())
         self._pools: dict[str, tuple[str, str | None]] = {}
 
     def list(self) -> Listing:
+        filters = [
+            {"Name": f"tag:{key}", "Values": [_literal(value)]}
+            if isinstance(value, str)
+            else {"Name": "tag-key", "Values": [_literal(key)]}
+            for key, value in self._tier.wanted_tags.items()
+        ]
         machines: dict[str, Machine] = {}
-        tokens: list[str] = []
-        while True:
-            instances, token = self._ec2.call(partial(self._page, tokens[-1] if tokens else None))
-            hazards = self._hazards.find([each for each in instances if each["State"]["Name"] != "stopped"])
-            for instance in instances:
-                machine = _machine(instance, hazards)
-                machines[machine.id] = machine
+        for page in self._ec2.pages(
+            "describe_instances", "Reservations", self._selected, Filters=filters, MaxResults=_PAGE_SIZE
+        ):
+            found = [each for reservation in page for each in reservation]
+            ours = [(machine, instance) for machine, instance in found if not self._is_left_alone(machine)]
+            hazards = self._hazards.find([each for machine, each in ours if machine.status != "stopped"])
+            for machine, _ in found:
+                machines[machine.id] = (
+                    replace(machine, hazard=hazards[machine.id]) if machine.id in hazards else machine
+                )
+            for machine, instance in ours:
                 zone = instance.get("Placement", {}).get("AvailabilityZone")
                 self._pools[machine.id] = instance["InstanceType"], zone
-            if not token or len(machines) > MOST_MACHINES:
-                return Listing(sorted(machines.values(), key=lambda machine: (machine.name, machine.id)))
-            if token in tokens:
-                raise Transient("EC2's list leads back to a page that it already gave")
-            tokens.append(token)
+            if len(machines) > MOST_MACHINES:
+                break
+        return Listing(sorted(machines.values(), key=lambda machine: (machine.name, machine.id)))
 
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
         def change(ids: Batch, client: "EC2Client") -> object:
@@ -74,27 +84,28 @@ class Ec2Machines(MachineGroup):
             _IDS_PER_SECOND[action],
         )
 
-    def _page(self, token: str | None, client: "EC2Client") -> tuple[Sequence["InstanceTypeDef"], str | None]:
-        query: dict[str, Any] = {"MaxResults": _PAGE_SIZE, **({"NextToken": token} if token else {})}
-        query["Filters"] = [
-            {"Name": f"tag:{key}", "Values": [re.sub(r"[*?\\]", r"\\\g<0>", value)]}
-            for key, value in self._tier.wanted_tags.items()
+    def _selected(self, reservation: "ReservationTypeDef") -> Sequence[tuple[Machine, "InstanceTypeDef"]]:
+        scope = f"{reservation['OwnerId']}/{self._tier.region}"
+        listed = ((_machine(instance, scope), instance) for instance in reservation["Instances"])
+        return [
+            (machine, instance)
+            for machine, instance in listed
+            if machine.status not in _GONE and has_tags(machine.tags, self._tier.wanted_tags)
         ]
-        page = client.describe_instances(**query)
-        instances = (
-            instance for reservation in page["Reservations"] for instance in reservation["Instances"]
-        )
-        return [instance for instance in instances if self._is_member(instance)], page.get("NextToken")
 
-    def _is_member(self, instance: "InstanceTypeDef") -> bool:
-        tags = tags_of(instance)
-        matches = self._tier.wanted_tags.items() <= tags.items()
-        return matches and SKIP_MARK not in tags and instance["State"]["Name"] not in _GONE
+    def _is_left_alone(self, machine: Machine) -> bool:
+        """The core never stops such a machine, so its hazards are not worth a call."""
+        return SKIP_MARK in machine.tags or not self._excluded.isdisjoint((machine.id, *machine.aliases))
 
 
-def _machine(instance: "InstanceTypeDef", hazards: Mapping[str, str]) -> Machine:
+def _literal(text: str) -> str:
+    return re.sub(r"[*?\\]", r"\\\g<0>", text)
+
+
+def _machine(instance: "InstanceTypeDef", scope: str) -> Machine:
     instance_id, status = instance["InstanceId"], instance["State"]["Name"]
-    name = tags_of(instance).get("Name")
+    tags = tags_of(instance)
+    name = tags.get("Name")
     reason = instance.get("StateReason", {}).get("Message") if status == "stopped" else None
     return Machine(
         id=instance_id,
@@ -103,7 +114,9 @@ def _machine(instance: "InstanceTypeDef", hazards: Mapping[str, str]) -> Machine
         status=status,
         power=_POWER.get(status, Power.OTHER),
         created_at=_created_at(instance),
-        hazard=hazards.get(instance_id),
+        scope=scope,
+        tags=tags,
+        aliases=(name,) if name else (),
         # Every ordinary stop leaves this one behind.
         reason=None if not reason or reason.startswith("Client.UserInitiated") else reason,
     )

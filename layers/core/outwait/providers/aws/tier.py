@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from outwait.context import Context
 from outwait.fields import Text, field_error, matching
 from outwait.machines import MachineGroup, Tier
+from outwait.selection import Tags, WantedTags, describe_tags
 
 Region = Annotated[Text, matching(r"[a-z]{2,}(?:-[a-z]+)+-[0-9]{1,2}", "give a region such as eu-west-1")]
 InfraId = Annotated[
@@ -21,7 +22,7 @@ class AwsTier(Tier):
     provider: Literal["aws"]
     region: Region
     infra_id: InfraId | None = Field(None, description="An OpenShift cluster's infrastructure id")
-    tags: dict[Text, Text] | None = Field(None, description="An instance must have all of these, exactly")
+    tags: Tags | None = Field(None, description="An instance must have all of these, exactly")
     discard_instance_store: bool = Field(False, description="Allow stops that erase instance stores")
 
     @model_validator(mode="after")
@@ -38,7 +39,7 @@ class AwsTier(Tier):
         return Ec2Machines(self, context, connection)
 
     def describe(self) -> str:
-        tags = " ".join(f"{key}={value}" for key, value in self.wanted_tags.items())
+        tags = describe_tags(self.wanted_tags)
         return f"aws {self.region}, " + (f"infra_id {self.infra_id}" if self.infra_id else f"tags {tags}")
 
     @property
@@ -46,5 +47,5 @@ class AwsTier(Tier):
         return self.infra_id is not None
 
     @property
-    def wanted_tags(self) -> dict[str, str]:
+    def wanted_tags(self) -> WantedTags:
         return self.tags or {f"kubernetes.io/cluster/{self.infra_id}": "owned"}
