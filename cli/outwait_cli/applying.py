@@ -1,22 +1,20 @@
 """Bringing the stored clusters in line with a set of definitions."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Backend, Json
 from outwait_cli.following import exit_unless_succeeded, report, run_all, succeeded
 from outwait_cli.inputs import Cluster
 from outwait_cli.mode import Mode
-from outwait_cli.rendering.clusters import some_names
-from outwait_cli.rendering.words import counted
+from outwait_cli.overlaps import overlaps
 
 
 def apply_clusters(mode: Mode, clusters: Sequence[Cluster], *, dry_run: bool, prune: bool) -> None:
     options = {"dry_run": True} if dry_run else {}
     with mode.open() as backend:
         results = report(mode, run_all(mode, backend, [cluster.request | options for cluster in clusters]))
-        for warning in _shared_machines(clusters, results):
+        for warning in overlaps(clusters, results):
             terminal.warn(warning)
         if prune and succeeded(results):
             results += _prune(mode, backend, {cluster.definition.name for cluster in clusters}, options)
@@ -48,20 +46,3 @@ def _prune(mode: Mode, backend: Backend, keep: set[str], options: Json) -> list[
     names = [cluster["name"] for cluster in listed["output"]["clusters"] if cluster["name"] not in keep]
     removals = [{"operation": "cluster.remove", "name": name, **options} for name in names]
     return report(mode, run_all(mode, backend, removals))
-
-
-def _shared_machines(clusters: Sequence[Cluster], results: Sequence[Json]) -> Iterator[str]:
-    owners: dict[tuple[type, str], set[str]] = defaultdict(set)
-    for cluster, result in zip(clusters, results, strict=True):
-        for tier, match in zip(cluster.definition.tiers, result["output"].get("matches") or (), strict=False):
-            for machine in match["machine_ids"]:
-                owners[type(tier), machine].add(cluster.definition.name)
-    shared: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for (_, machine), names in owners.items():
-        if len(names) > 1:
-            shared[tuple(sorted(names))].append(machine)
-    for (*others, last), machines in shared.items():
-        yield (
-            f"{', '.join(others)} and {last} share {counted(len(machines), 'machine')} "
-            f"({some_names(machines)}), so their calendars will clash. Narrow a selector."
-        )

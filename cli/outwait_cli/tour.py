@@ -12,7 +12,7 @@ from outwait_cli.backends.backend import Json
 from outwait_cli.backends.sandbox import scheduled_results
 from outwait_cli.engine.timekeeping import VirtualTime
 from outwait_cli.reference import example_request
-from outwait_cli.rendering.results import outcome_rows
+from outwait_cli.rendering.results import mark, outcome_rows
 from outwait_cli.rendering.words import counted, duration
 from outwait_cli.sandbox.clouds.catalog import Clouds
 from outwait_cli.sandbox.sandbox import Sandbox
@@ -42,6 +42,9 @@ _REMOVED = {
 }
 # The template's schedule for each. The quarter-hour sweep fires with them, and agrees.
 _SCHEDULES = {"cluster.hibernate": "NightlyHibernate", "cluster.wake": "MorningWake"}
+# The example request has only machines, so the demo adds a tier for this Auto Scaling group.
+_GROUP = "shop-workers"
+_GROUP_TIER = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [_GROUP]}
 _WIDTH = 80
 # The simulated OVHcloud fails this address's tasks.
 _STUCK_IP = "203.0.113.9"
@@ -88,15 +91,21 @@ class _Tour:
 
     def night(self) -> None:
         self._heading("One night of a cluster on three clouds, by the stack's own schedules")
-        applied = self._run(example_request("cluster.apply"))
-        for number, match in enumerate(applied["output"].get("matches", ()), 1):
+        request = example_request("cluster.apply")
+        request["cluster"]["tiers"].append(_GROUP_TIER)
+        for match in self._run(request)["output"].get("matches", ()):
             self._say(
-                (f"tier {number}  ", "dim"),
-                f"{match['tier']}: {counted(match['machines'], 'machine')}",
+                (f"tier {match['number']}  ", "dim"),
+                f"{match['tier']}: {counted(match['machines'], match['noun'])}",
                 indent=4,
             )
+        by_day = self._show_group()
+        expected = {"cluster.hibernate": (0, 0, 0, 0), "cluster.wake": by_day}
         actions = []
         for fired, result in scheduled_results(self._sandbox, _MONDAY_EVENING + timedelta(hours=13)):
+            # The first sweep checks that a new cluster is awake, and finds nothing to do.
+            if not (result["changed"] or result["error"]):
+                continue
             at, names = fired[0].at, {firing.schedule.logical_id for firing in fired}
             schedule = _SCHEDULES[result["operation"]]
             self.surprises += schedule not in names
@@ -105,6 +114,7 @@ class _Tour:
             self._say((when, "bold cyan"), "  The ", (schedule, "bold"), " schedule fires", indent=2)
             self._show_writes_since(at)
             self._show(result)
+            self.surprises += self._show_group() != expected[result["operation"]]
             actions.append(result["operation"])
         self.surprises += actions != list(_SCHEDULES)
         self._heading("By hand, at any time")
@@ -130,10 +140,9 @@ class _Tour:
         if self._as_json:
             terminal.write_json(result)
             return
-        mark = ("✗ ", "bold red") if result["error"] else ("✓ ", "bold green")
         took = f"  {duration(result['elapsed_seconds'])}" if result["polls"] else ""
         terminal.say(
-            mark, f"{result['operation']:<28}", caption or _highlight(result), (took, "dim"), indent=2
+            mark(result), f"{result['operation']:<28}", caption or _highlight(result), (took, "dim"), indent=2
         )
         terminal.table(_wrapped(outcome_rows(result)), indent=4)
 
@@ -147,8 +156,19 @@ class _Tour:
         )
         for (provider, action), group in groupby(writes, lambda write: write[1:]):
             times = [write[0] for write in group]
-            sentence = f"{_PROVIDERS[provider]} is asked to {action} {counted(len(times), 'machine')}"
+            service, noun = (
+                ("Auto Scaling", "group") if action == "resize" else (_PROVIDERS[provider], "machine")
+            )
+            sentence = f"{service} is asked to {action} {counted(len(times), noun)}"
             self._say((f"{times[0].astimezone(_ZONE):%H:%M:%S}  ", "dim"), sentence, indent=4)
+
+    def _show_group(self) -> tuple[int, ...]:
+        """Its sizes come from the simulated AWS, so they don't rest on Outwait's own word."""
+        group = self._sandbox.clouds.aws.group(_GROUP)
+        sizes = group.min_size, group.max_size, group.desired, group.in_service
+        sentence = "{}: min {}, max {}, desired {}, with {} in service".format(_GROUP, *sizes)
+        self._say(("AWS shows  ", "dim"), sentence, indent=4)
+        return sizes
 
     def _heading(self, title: str) -> None:
         self._say()

@@ -47,6 +47,16 @@ def test_apply_takes_folders_and_shows_changes_and_matches(outwait, stack, save)
             "line 1: name: dev is also defined in a.yaml",
         ),
         ("operation: cluster.list", "line 1: this is a request"),
+        (
+            "name: b\ntiers:\n- together:\n  - {provider: openstack, tags: [b]}\n  - provider: aws\n"
+            "    kind: ags",
+            "line 6: tiers[0].together[1].kind: ",
+        ),
+        (
+            "name: b\ntiers:\n- together:\n  - {provider: openstack, tags: [b]}\n  - provider: aws\n"
+            "    region: eu-west-1\n    tags:\n      env: {present: false}",
+            "line 8: tiers[0].together[1].tags.env: ",
+        ),
     ],
 )
 def test_apply_changes_nothing_unless_every_definition_is_valid(outwait, stack, save, text, message):
@@ -60,6 +70,23 @@ def test_apply_warns_of_machines_that_two_definitions_share(outwait, stack):
     assert ran.status == 0
     assert ran.err.count("share") == 1
     assert "shop and twin share 2 machines" in ran.err
+
+
+def group_tier(region):
+    return {"provider": "aws", "kind": "asg", "region": region, "names": ["shop-workers"]}
+
+
+def test_groups_overlap_only_where_they_are_the_same_group(outwait, stack):
+    stack.connections["aws"]["again"] = stack.connections["aws"]["default"]
+    here = {**DEV, "name": "here", "tiers": [{"together": [*SHOP["tiers"], group_tier("eu-west-1")]}]}
+    twin = {**DEV, "name": "twin", "tiers": [group_tier("eu-west-1") | {"connection": "again"}]}
+    ran = outwait("cluster", "apply", "-", stdin=[here, twin])
+    assert (ran.err.count("share"), "here and twin share 1 group (shop-workers)" in ran.err) == (1, True)
+
+    stack.clouds.aws.add_group("far", shown_as="shop-workers", region="us-east-1")
+    far = {**DEV, "name": "far", "tiers": [group_tier("us-east-1")]}
+    ran = outwait("cluster", "apply", "-", stdin=[here, far])
+    assert (ran.out.count("1 group: shop-workers"), "share" in ran.err) == (2, False)
 
 
 def test_prune_removes_the_rest_and_warns_of_machines_left_off(outwait, stack, tmp_path):
@@ -105,6 +132,7 @@ def test_bad_arguments_are_refused_before_anything_runs(outwait, stack, argument
 
 def test_sweep_waits_for_the_clusters_that_are_due(outwait, stack):
     outwait("cluster", "apply", "-", stdin=[DEV, SHOP])
+    assert [line["changed"] for line in outwait("sweep", "--json").lines] == [False, False]
     assert "No cluster is due" in outwait("sweep").err
     stack.time.advance(9 * 3600)
     ran = outwait("sweep", "--json")
@@ -125,6 +153,17 @@ def test_preview_prints_each_change_of_state_over_easter_and_dst(outwait, change
         "cluster", "preview", "-", "--from", "2027-03-26", "--days", 5, "--json", stdin=PARIS | changes
     )
     assert ran.lines == [{"at": f"2027-{line[:8]}:00:00Z", "action": line[9:]} for line in expected]
+
+
+@pytest.mark.parametrize(("auto_wake", "stops"), [(True, []), (False, ["2027-03-01T23:59:00Z"])])
+def test_preview_agrees_with_the_sweep_about_a_window_that_ends_at_2359(outwait, stack, auto_wake, stops):
+    dev = DEV | {"awake": ["Mon-Sun 00:00-23:59"], "auto_wake": auto_wake}
+    ran = outwait("cluster", "preview", "-", "--from", "2027-03-01T12:00", "--days", 1, "--json", stdin=dev)
+    assert ran.lines == [{"at": moment, "action": "hibernate"} for moment in stops]
+    outwait("cluster", "apply", "-", stdin=dev)
+    stack.time.advance(12 * 3600)
+    outwait("sweep")
+    assert bool(stack.clouds.gcp.effects) == bool(stops)
 
 
 def test_preview_draws_a_week_with_the_share_saved(outwait):

@@ -1,17 +1,22 @@
 """--local as its own process, against simulators over real HTTP on loopback."""
 
+import io
 import json
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, redirect_stdout
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
+import boto3
 import pytest
 
 from outwait.lifecycle.record import Record
 from outwait.storage.sqlite import SqliteStore
 from outwait_cli.engine.timekeeping import RealTime
+from outwait_cli.main import execute
 from outwait_cli.reference import example_request
 from outwait_cli.sandbox.clouds.catalog import Clouds
 from outwait_cli.sandbox.clouds.server import serve
@@ -62,6 +67,32 @@ def serving(save):
             yield
 
     return serving
+
+
+@pytest.fixture
+def served_sandbox(outwait, monkeypatch, save):
+    """`outwait sandbox serve` in a thread, on a clock that skips waits. Gives its connections."""
+    time, is_serving, interrupted = SkippingTime(), threading.Event(), threading.Event()
+    for clock in (
+        "outwait_cli.backends.local.RealTime",
+        "outwait.runtime.SystemClock",
+        "outwait.clock.SystemClock",
+    ):
+        monkeypatch.setattr(clock, lambda: time)
+
+    def until_interrupted():
+        is_serving.set()
+        return interrupted
+
+    monkeypatch.setattr("outwait_cli.commands.sandbox.threading", SimpleNamespace(Event=until_interrupted))
+    server = threading.Thread(target=execute, args=[["sandbox", "serve", "--json"]])
+    with redirect_stdout(io.StringIO()) as printed:
+        server.start()
+        assert is_serving.wait(timeout=60)
+    save("connections.yaml", printed.getvalue())
+    yield json.loads(printed.getvalue())
+    interrupted.set()
+    server.join()
 
 
 def spawn(*arguments, python=()):
@@ -129,6 +160,26 @@ def test_a_served_sandbox_answers_a_local_run_that_loads_only_what_it_needs(outw
     assert "outwait.providers.ovh.client" in loaded
     unneeded = ("boto", "rich", "holidays", "google", "outwait_cli.sandbox", "outwait.providers.openstack")
     assert [name for name in loaded if name.startswith(unneeded)] == []
+
+
+def test_a_group_goes_to_zero_and_back_against_a_served_sandbox(outwait, served_sandbox):
+    tier = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["shop-workers"]}
+    endpoint = served_sandbox["aws"]["default"]["endpoints"]["autoscaling"]
+    client = boto3.Session().client("autoscaling", "eu-west-1", endpoint_url=endpoint)
+
+    def sizes():
+        (group,) = client.describe_auto_scaling_groups(AutoScalingGroupNames=tier["names"])[
+            "AutoScalingGroups"
+        ]
+        in_service = [each for each in group["Instances"] if each["LifecycleState"] == "InService"]
+        return group["MinSize"], group["DesiredCapacity"], len(in_service), group["MaxSize"]
+
+    assert outwait("cluster", "apply", "-", *LOCAL, stdin={"name": "shop", "tiers": [tier]}).status == 0
+    assert sizes() == (2, 3, 3, 6)
+    assert outwait("cluster", "hibernate", "shop", *LOCAL).status == 0
+    assert sizes()[:3] == (0, 0, 0)
+    assert outwait("cluster", "wake", "shop", *LOCAL).status == 0
+    assert sizes() == (2, 3, 3, 6)
 
 
 def test_a_reader_that_leaves_early_causes_no_error(outwait):

@@ -9,6 +9,9 @@ from outwait_cli.main import app
 from outwait_cli.reference import example_request
 from outwait_cli.stack_files import STACK_ROOT
 
+GROUP = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["workers"]}
+MACHINES = {"provider": "aws", "region": "eu-west-1", "tags": {"env": {"present": True}}}
+
 
 def command_paths(command, path=()):
     yield path
@@ -83,6 +86,26 @@ def test_the_schema_takes_what_outwait_takes(outwait, subject, takes):
     }
     validator = jsonschema.Draft202012Validator(json.loads(outwait("schema", *subject).out))
     assert [name for name, document in documents.items() if validator.is_valid(document)] == takes.split()
+
+
+@pytest.mark.parametrize(
+    ("tier", "is_valid"),
+    [
+        (GROUP, True),
+        ({"together": [GROUP, MACHINES]}, True),
+        (MACHINES | {"kind": "vm", "exclude": ["bastion"], "hourly_cost": 1.5}, True),
+        (GROUP | {"kind": "ags"}, False),
+        (GROUP | {"infra_id": "dev-x7k2p"}, False),
+        (MACHINES | {"tags": {"env": {"present": False}}}, False),
+        ({"together": []}, False),
+        ({"together": [GROUP, {"together": [GROUP, MACHINES]}]}, False),
+    ],
+)
+def test_the_schema_and_validate_agree_about_tiers(outwait, tier, is_valid):
+    cluster = {"name": "shop", "tiers": [tier]}
+    validator = jsonschema.Draft202012Validator(json.loads(outwait("schema", "cluster").out))
+    assert validator.is_valid(cluster) == is_valid
+    assert outwait("validate", "-", stdin=cluster).status == (0 if is_valid else 2)
 
 
 def test_no_color_turns_every_style_off(outwait, monkeypatch):

@@ -1,3 +1,5 @@
+import re
+
 from outwait.registry import OPERATIONS
 from outwait_cli.reference import example_request
 
@@ -14,6 +16,9 @@ def test_the_demo_shows_every_operation_a_failure_and_a_night(outwait, tmp_path)
         "MorningWake",
     ):
         assert words in ran.out
+    sizes = re.findall(r"shop-workers: min (\d), max (\d), desired (\d), with (\d)", ran.out)
+    assert [each[::2] + each[3:] for each in sizes] == [("2", "3", "3"), ("0", "0", "0"), ("2", "3", "3")]
+    assert (sizes[0], max(map(len, ran.out.splitlines())) <= 80) == (sizes[2], True)
     assert list(tmp_path.iterdir()) == []
 
 

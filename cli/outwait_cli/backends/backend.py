@@ -1,5 +1,6 @@
 """Starting and following executions. All three modes speak the Step Functions API, so they share this."""
 
+import getpass
 import json
 import re
 import secrets
@@ -38,6 +39,14 @@ class Swept:
     problem: str | None
 
 
+def _os_user() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under a user id that has no name.
+        return None
+
+
 @dataclass(frozen=True)
 class Backend:
     call: StepFunctions
@@ -46,6 +55,10 @@ class Backend:
     now: Callable[[], datetime]
     # Call it between looks at running executions. In the sandbox, only this makes time pass.
     pause: Callable[[], None]
+    # Who is asking, if that can be found out.
+    caller: Callable[[], str | None] = _os_user
+    # A stack of the first release refuses `by` and `note`, and alerts its owners to the refusal.
+    takes_notes: bool = True
 
     def start(self, request: object, name: str | None = None) -> str:
         operation = request.get("operation") if isinstance(request, dict) else None

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import boto3
@@ -18,6 +18,10 @@ from outwait_cli.backends.backend import Backend
 
 # Adaptive retries slow us down when following many executions meets the API's throttle.
 _CONFIG = Config(retries={"mode": "adaptive", "max_attempts": 8}, connect_timeout=10)
+# Naming the caller is a courtesy, so an STS that is out of reach must not hold up a wake for long.
+_BRIEFLY = Config(retries={"total_max_attempts": 2}, connect_timeout=3, read_timeout=3)
+# Every stack has this parameter, whatever its value, except those of the first release.
+_SINCE_SECOND_RELEASE = "AutoScalingEnabled"
 _DENIED = (
     "AccessDenied",
     "ExpiredToken",
@@ -57,9 +61,16 @@ class Stack:
     name: str
     outputs: dict[str, str]
     session: boto3.Session
+    parameters: dict[str, str] = field(default_factory=dict)
 
     def client(self, service: Any) -> Any:
         return self.session.client(service, config=_CONFIG)
+
+    def caller(self) -> str | None:
+        try:
+            return self.session.client("sts", config=_BRIEFLY).get_caller_identity()["Arn"]
+        except (BotoCoreError, ClientError):
+            return None
 
 
 def find_stack(name: str) -> Stack:
@@ -73,7 +84,10 @@ def find_stack(name: str) -> Stack:
             f"The stack {name} ({stack['StackStatus']}) has no Outwait state machine.",
             "Name the stack that `make deploy` created, once its deploy has finished.",
         )
-    return Stack(stack["StackName"], outputs, session)
+    parameters = {
+        each["ParameterKey"]: each.get("ParameterValue", "") for each in stack.get("Parameters", [])
+    }
+    return Stack(stack["StackName"], outputs, session, parameters)
 
 
 def open_stack(name: str) -> Backend:
@@ -86,4 +100,11 @@ def open_stack(name: str) -> Backend:
             return getattr(client, xform_name(action))(**parameters)
 
     arns = stack.outputs["OperationStateMachineArn"], stack.outputs["SweepStateMachineArn"]
-    return Backend(call, *arns, SystemClock().now, lambda: time.sleep(1))
+    return Backend(
+        call,
+        *arns,
+        SystemClock().now,
+        lambda: time.sleep(1),
+        caller=stack.caller,
+        takes_notes=_SINCE_SECOND_RELEASE in stack.parameters,
+    )

@@ -13,11 +13,14 @@ app = Typer(
     help="Define clusters, and hibernate or wake them.\n\n\b\nExample:\n  outwait cluster list --sandbox",
 )
 
+_LONGEST_CALLER = 200
+
 Name = Annotated[str, Argument(metavar="NAME", help="The cluster.")]
 Until = Annotated[
     str | None,
-    Option(metavar="T", help="Stand until 23:00, 3h, a date or a timestamp, whatever the calendar says."),
+    Option(metavar="T", help="Stay so until 23:00, 3h, a date or a timestamp, whatever the calendar says."),
 ]
+Note = Annotated[str | None, Option(metavar="TEXT", help="Why, for whoever finds it this way.")]
 Timeout = Annotated[str | None, Option(metavar="T", help="Give up waiting after 90s, 10m or 2h.")]
 
 
@@ -29,9 +32,9 @@ def apply(
     dry_run: DryRun = False,
     prune: Annotated[bool, Option("--prune", help="Remove the clusters that no PATH defines.")] = False,
 ) -> None:
-    """Store definitions, and show what changes and which machines match.
+    """Store definitions, and show what changes and what each tier selects.
 
-    All are checked before any is stored. No machine is touched.
+    All are checked before any is stored. Nothing is stopped or started before the next sweep.
 
     \b
     Example:
@@ -46,7 +49,7 @@ def apply(
 @app.command("list")
 @with_mode
 def list_all(mode: Mode) -> None:
-    """List clusters as they were last seen, with their next change.
+    """List clusters as they were last seen, with their next change, holds and failures.
 
     \b
     Example:
@@ -71,7 +74,7 @@ def list_all(mode: Mode) -> None:
 @app.command()
 @with_mode
 def get(mode: Mode, name: Name) -> None:
-    """Read a cluster's machines, and say what happens next and why.
+    """Read a cluster's tiers, and say what failed, who holds it, and what happens next.
 
     \b
     Example:
@@ -83,7 +86,7 @@ def get(mode: Mode, name: Name) -> None:
 @app.command()
 @with_mode
 def remove(mode: Mode, name: Name, dry_run: DryRun = False) -> None:
-    """Forget a definition. Its machines stay as they are.
+    """Forget a definition. Its machines and groups stay as they are.
 
     \b
     Example:
@@ -95,17 +98,24 @@ def remove(mode: Mode, name: Name, dry_run: DryRun = False) -> None:
 @app.command()
 @with_mode
 def hibernate(
-    mode: Mode, name: Name, until: Until = None, timeout: Timeout = None, dry_run: DryRun = False
+    mode: Mode,
+    name: Name,
+    until: Until = None,
+    timeout: Timeout = None,
+    dry_run: DryRun = False,
+    note: Note = None,
 ) -> None:
-    """Stop a cluster's machines now, last tier first.
+    """Put a cluster to sleep now, last tier first.
 
-    It stays asleep until its calendar's next boundary, or until --until.
+    It stays asleep until --until, or else its next opening or closing time.
 
     \b
     Example:
       outwait cluster hibernate shop --until 3d --sandbox
     """
-    _ask(mode, "cluster.hibernate", name=name, until=until, timeout=timeout, dry_run=dry_run)
+    _ask_as_caller(
+        mode, "cluster.hibernate", name=name, until=until, note=note, timeout=timeout, dry_run=dry_run
+    )
 
 
 @app.command()
@@ -119,16 +129,26 @@ def wake(
     ] = False,
     timeout: Timeout = None,
     dry_run: DryRun = False,
+    note: Note = None,
 ) -> None:
-    """Start a cluster's machines now, first tier first.
+    """Wake a cluster now, first tier first.
 
-    It stays awake until its calendar's next boundary, or until --until.
+    It stays awake until --until, or else its next opening or closing time.
 
     \b
     Example:
-      outwait cluster wake shop --until 23:00 --sandbox
+      outwait cluster wake shop --until 23:00 --note "load test" --sandbox
     """
-    _ask(mode, "cluster.wake", name=name, until=until, all=every_machine, timeout=timeout, dry_run=dry_run)
+    _ask_as_caller(
+        mode,
+        "cluster.wake",
+        name=name,
+        until=until,
+        note=note,
+        all=every_machine,
+        timeout=timeout,
+        dry_run=dry_run,
+    )
 
 
 @app.command()
@@ -169,10 +189,32 @@ def preview(
 
 
 def _ask(mode: Mode, operation: str, **fields: object) -> None:
-    from outwait.registry import parse_request
     from outwait_cli.following import run_and_report
+
+    run_and_report(mode, [_checked(operation, fields)])
+
+
+def _ask_as_caller(mode: Mode, operation: str, **fields: object) -> None:
+    from outwait_cli.following import exit_unless_succeeded, report, run_all
+
+    request = _checked(operation, fields)
+    with mode.open() as backend:
+        if not backend.takes_notes:
+            if request.pop("note", None):
+                terminal.warn(
+                    "The note is left out, since this stack is too old to keep one. Deploy it again."
+                )
+        elif caller := backend.caller():
+            # The end of a long ARN is what names the person.
+            request["by"] = caller[-_LONGEST_CALLER:]
+        results = report(mode, run_all(mode, backend, [request]))
+    exit_unless_succeeded(results)
+
+
+def _checked(operation: str, fields: dict[str, object]) -> dict[str, object]:
+    from outwait.registry import parse_request
 
     given = {name: value for name, value in fields.items() if value not in (None, False)}
     request = {"operation": operation, **given}
     parse_request(request)
-    run_and_report(mode, [request])
+    return request

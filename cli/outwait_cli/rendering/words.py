@@ -3,16 +3,15 @@
 from datetime import datetime
 from itertools import accumulate
 
+from outwait.wording import counted, some_of
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+__all__ = ["counted", "duration", "moment", "some_names"]
 
 
 def some_names(names: list[str], total: int = 0, room: int = 76) -> str:
     """As many as fit `room` columns. `total` is for a list that is already cut short."""
     fitting = sum(end <= room for end in accumulate(len(name) + 2 for name in names))
-    shown, total = names[: fitting or 1], total or len(names)
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+    return some_of(names, fitting or 1, total=total)
 
 
 def duration(seconds: float) -> str:

@@ -1,0 +1,75 @@
+"""Who a hibernate or wake is from, with --stack. The stack is the template on an emulator, on loopback."""
+
+import json
+from types import SimpleNamespace
+
+import boto3
+import pytest
+from botocore.exceptions import EndpointConnectionError
+
+from outwait_cli.engine.timekeeping import VirtualTime
+from outwait_cli.sandbox.sandbox import STACK_NAME
+from outwait_cli.stack_files import STACK_ROOT
+from tests.stack.deployed import Deployed
+from tests.support.world import MONDAY_NOON
+
+SHOP = {"name": "shop", "tiers": [{"provider": "gcp", "project": "acme-dev", "labels": {"app": "shop"}}]}
+WAKE = ("cluster", "wake", "shop", "--note", "a demo", "--stack", STACK_NAME, "--json")
+
+
+@pytest.fixture(scope="module")
+def deployed():
+    with Deployed(VirtualTime(MONDAY_NOON)) as deployed, deployed.served() as variables:
+        deployed.variables = variables
+        deployed.run(operation="cluster.apply", cluster=SHOP)
+        yield deployed
+
+
+@pytest.fixture(autouse=True)
+def reachable(deployed, monkeypatch):
+    for name, value in deployed.variables.items():
+        monkeypatch.setenv(name, value)
+    waiting = SimpleNamespace(sleep=lambda _: deployed.time.advance(30))
+    monkeypatch.setattr("outwait_cli.backends.stack.time", waiting)
+
+
+def answering(monkeypatch, event, handler):
+    """Registers a botocore event handler in the sessions that commands make."""
+
+    def session(**options):
+        made = boto3.Session(**options)
+        made.events.register(event, handler)
+        return made
+
+    monkeypatch.setattr("outwait_cli.backends.stack.boto3", SimpleNamespace(Session=session))
+
+
+def test_the_caller_is_the_aws_identity(outwait):
+    hold = outwait(*WAKE).lines[0]["output"]["hold"]
+    identity = boto3.Session().client("sts").get_caller_identity()["Arn"]
+    assert (hold["by"], hold["note"]) == (identity, "a demo")
+
+
+def test_a_wake_goes_ahead_when_sts_is_out_of_reach(outwait, monkeypatch):
+    def refuse(**_):
+        raise EndpointConnectionError(endpoint_url="sts")
+
+    answering(monkeypatch, "before-call.sts", refuse)
+    ran = outwait(*WAKE)
+    assert (ran.status, ran.lines[0]["output"]["hold"]["by"]) == (0, None)
+
+
+def test_a_first_release_stack_is_sent_no_field_that_it_would_refuse(outwait, deployed, monkeypatch):
+    released = json.loads((STACK_ROOT / "tests/formats/1/stack.json").read_text())
+
+    def as_released(parsed, **_):
+        stack = parsed["Stacks"][0]
+        stack["Parameters"] = [
+            each for each in stack["Parameters"] if each["ParameterKey"] in released["parameters"]
+        ]
+
+    answering(monkeypatch, "after-call.cloudformation.DescribeStacks", as_released)
+    ran = outwait(*WAKE)
+    sent = deployed.backend.call("DescribeExecution", executionArn=ran.lines[0]["execution"])["input"]
+    assert json.loads(sent) == {"operation": "cluster.wake", "name": "shop"}
+    assert (ran.status, "The note is left out" in ran.err) == (0, True)
