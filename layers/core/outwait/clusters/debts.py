@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from outwait.clusters.stored import PowerMemory, power_key
-from outwait.errors import Busy
+from outwait.errors import Busy, OutwaitError
 from outwait.lifecycle.record import FORMAT, Record, damaged, refuse_newer_format
 from outwait.members import Member, Selector
 from outwait.storage import Change, Store, Stored
@@ -63,6 +63,8 @@ class Debts:
     bodies: Mapping[str, str] = field(default_factory=dict)
     # For each machine's key, the key that a debt from format 1 would have.
     older_keys: Mapping[str, str] = field(default_factory=dict)
+    # Damaged ones fail their own members, and no others.
+    unreadable: Mapping[str, OutwaitError] = field(default_factory=dict)
 
     def keys_of(self, key: str) -> tuple[str, ...]:
         return (key, self.older_keys[key]) if key in self.older_keys else (key,)
@@ -91,10 +93,15 @@ def read_debts(
     wanted = {document_key(key): key for key in (*keys, *(older_keys or {}).values())}
     found = {wanted[at]: stored for at, stored in store.get_many(list(wanted)).items()} if wanted else {}
     live = {format_1_key(each): Debt(name=each, written_at=now) for each in unconverted}
-    live |= {
-        key: debt for key, stored in found.items() if now < (debt := _parse(stored)).written_at + KEPT_FOR
-    }
-    return Debts(live, {key: stored.body for key, stored in found.items()}, older_keys or {})
+    unreadable = {}
+    for key, stored in found.items():
+        try:
+            debt = _parse(stored)
+        except OutwaitError as error:
+            unreadable[key] = error
+        else:
+            live |= {key: debt} if now < debt.written_at + KEPT_FOR else {}
+    return Debts(live, {key: stored.body for key, stored in found.items()}, older_keys or {}, unreadable)
 
 
 def convert_format_1(store: Store, name: str, now: datetime) -> None:
@@ -109,7 +116,7 @@ def convert_format_1(store: Store, name: str, now: datetime) -> None:
     changes = [
         debts.write(key, Debt(name=machine_id, written_at=now, stops_land_by=landing.get(machine_id, {})))
         for key, machine_id in keys.items()
-        if key not in debts.live
+        if key not in debts.live and key not in debts.unreadable
     ]
     power.remember(FORMAT_1_ENTRY, keys)
     power.owed, power.has_acted = None, True

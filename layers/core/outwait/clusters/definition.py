@@ -35,7 +35,7 @@ class _SelectorSchema:
 
 def _parse_inner_selector(value: object) -> Selector:
     if isinstance(value, dict) and "together" in value:
-        raise field_error("together", "cannot be inside another; list its tiers in the outer one")
+        raise field_error("together", "cannot be inside another `together`; list its tiers in the outer one")
     return parse_selector(value)
 
 

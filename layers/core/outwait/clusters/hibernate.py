@@ -45,7 +45,7 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
 
     def read_tiers(self, power: PowerMemory, progress: Progress) -> Observation:
         current = len(self.definition.tiers) - progress.finished_tiers
-        tiers = _tiers_to_read(self.entries, current) if progress.checked else None
+        tiers = _tiers_to_read(self.entries, current) if progress.checked else range(1, current + 1)
         survey = self.surveyor.survey(power, tiers)
         # Before the first stop, every tier must be readable. After it, only the tier whose turn it is.
         needed = survey.of_tier(current) if progress.checked else survey.selections
@@ -70,7 +70,8 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
                 if entry.id in power.gate_records
             }
             power.gate_records = kept | {entry: dict(its) for entry, its in observation.gate_records.items()}
-            progress.checked = True
+            # What a partial list hides may be a reason to stop nothing, so every tier is then read again.
+            progress.checked = not any(selection.gaps for selection in survey.selections)
         renewals: list[Change] = []
         while number := len(self.definition.tiers) - progress.finished_tiers:
             if number not in survey.tiers:
@@ -106,7 +107,8 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
         progress.warnings = [warning for selection in survey.selections for warning in selection.warnings]
         schedule = replace(self.schedule(situation), power=power)
         if delay := schedule.delay:
-            if self.request.scheduled_for and not schedule.hold_at(situation.now):
+            has_begun = any(each.execution == situation.execution for each in situation.attempts.values())
+            if self.request.scheduled_for and not has_begun and not schedule.hold_at(situation.now):
                 if power.last and power.last.execution == situation.execution:
                     power.last = power.earlier_last
                 self._put_off = f"{self.request.name} is {delay.reason}, until {rfc3339(delay.until)}."
@@ -185,7 +187,7 @@ def _tiers_to_read(entries: Sequence[Entry], current: int) -> set[int]:
 
 
 def _doubt_about_ownership(selection: Selection, survey: Survey) -> Wait | Fail | None:
-    """A member belongs to the first selector that has it, so an earlier list that is partial may hide that."""
+    """A member belongs to the first selector that has it, which a partial list may hide."""
     for earlier in survey.selections:
         if earlier is selection:
             break

@@ -29,6 +29,8 @@ class Need:
     own: Attempt | None
     # Why nothing may be sent to it, or believed of it, yet.
     unsettled: str | None
+    # Why its debt cannot be read. Its saved settings may still be recovered, so nothing is written over it.
+    debt_error: OutwaitError | None = None
     writes: Sequence[Write] = ()
     # Why it is not finished, even if it looks as wanted and may be written to.
     held_by: str | None = None
@@ -46,6 +48,8 @@ class Need:
     @property
     def problem(self) -> OutwaitError | None:
         """Why this run has given up on it."""
+        if self.debt_error:
+            return self.debt_error
         if self.own and self.own.problem and not self.own.is_open:
             return self.own.problem.error()
         if self.writes and not self.unsettled and self.landed.count(self.writes[0].name) >= MOST_ROUNDS:
@@ -110,7 +114,8 @@ def to_wake(
         # One that is off with nothing to restore was turned off by somebody else, and is not waited for.
         is_awaited = debt or need.own or need.key in stopped
         is_coming = is_awaited and member.power not in (Power.RUNNING, *_OFF)
-        if need.writes or need.unsettled or need.held_by or is_coming:
+        is_in_doubt = need.debt_error and member.power is not Power.RUNNING
+        if need.writes or need.unsettled or need.held_by or is_coming or is_in_doubt:
             needs.pending.append(need)
     return needs
 
@@ -120,14 +125,15 @@ def _members(
 ) -> Iterator[tuple[MemberGroup, Need]]:
     if selection.group is None:
         return
-    attempts, unsettled = situation.attempts, situation.unsettled
+    attempts, unsettled, debts = situation.attempts, situation.unsettled, survey.debts
     for key, member in selection.members.items():
         # Format 1 stored its attempts under the bare id, and an upgrade may find one still open.
-        older = member.id if key in survey.debts.older_keys else key
+        older = member.id if key in debts.older_keys else key
         attempt = attempts.get(key) or attempts.get(older)
         own = attempt if attempt and attempt.execution == situation.execution else None
         waiting_for = unsettled.get(key) or unsettled.get(older)
-        yield selection.group, Need(key, member, survey.debts.of(key), attempt, own, waiting_for)
+        error = debts.unreadable.get(key) or debts.unreadable.get(debts.older_keys.get(key, key))
+        yield selection.group, Need(key, member, debts.of(key), attempt, own, waiting_for, error)
 
 
 def _was_refused_its_first_stop(need: Need) -> bool:

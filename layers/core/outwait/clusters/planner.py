@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from outwait.clusters.needs import Need, Needs
 from outwait.clusters.survey import Selection
-from outwait.errors import AccessDenied, Conflict, OutwaitError, ProviderFailed
+from outwait.errors import AccessDenied, Conflict, Internal, OutwaitError, ProviderFailed
 from outwait.lifecycle.operation import Fail, Situation, Wait
 from outwait.members import MemberGroup
 from outwait.wording import counted, some_of
@@ -89,7 +89,7 @@ def _plan_selection(
     if len(problems) < len(pending) or selection.gaps:
         return Wait(f"{subject} to {verb} in {selection}: {names}")
     codes = {type(problem) for problem in problems}
-    code = codes.pop() if codes in ({AccessDenied}, {Conflict}) else ProviderFailed
+    code = codes.pop() if codes in ({AccessDenied}, {Conflict}, {Internal}) else ProviderFailed
     hint = problems[0].hint if type(problems[0]) is code else None
     return Fail(code(f"{subject} in {selection} would not {verb}: {names}", hint))
 
