@@ -7,24 +7,26 @@ import sys
 import time
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from multiprocessing import Pool
 
-from tests.promises.harness.simulation import simulate
+from tests.promises.harness.simulation import STORIES, simulate
 
 _TIMELINES_SHOWN = 1
+_BY_NAME = {story.__name__: story for story in STORIES}
 
 
-def _simulate_briefly(seed):
-    outcome = simulate(seed)
+def _simulate_briefly(story, seed):
+    outcome = simulate(seed, story)
     return outcome if outcome.violations else replace(outcome, timeline="")
 
 
-def soak(seeds, jobs):
+def soak(seeds, jobs, story):
     totals, began = Counter(), time.monotonic()
     # The collector would keep walking the imported modules.
     gc.freeze()
     with Pool(jobs) as pool:
-        for outcome in pool.imap_unordered(_simulate_briefly, seeds, chunksize=8):
+        for outcome in pool.imap_unordered(partial(_simulate_briefly, story), seeds, chunksize=8):
             broken = bool(outcome.violations)
             totals.update(executions=outcome.executions, faults=outcome.faults, writes=outcome.writes)
             totals.update(seeds=1, broken=broken)
@@ -46,14 +48,16 @@ def main(arguments=None):
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--replay", type=int, metavar="SEED")
+    parser.add_argument("--story", choices=_BY_NAME, help="tell this story with every seed")
     options = parser.parse_args(arguments)
+    story = _BY_NAME.get(options.story)
     if options.seeds < 1:
         parser.error("--seeds must be at least 1")
     if options.replay is not None:
-        outcome = simulate(options.replay)
+        outcome = simulate(options.replay, story)
         print(outcome)
         return int(bool(outcome.violations))
-    return int(bool(soak(range(options.first, options.first + options.seeds), options.jobs)))
+    return int(bool(soak(range(options.first, options.first + options.seeds), options.jobs, story)))
 
 
 if __name__ == "__main__":

@@ -1,33 +1,74 @@
 import pytest
 
+from outwait.clusters.kinds import KINDS
 from outwait.registry import OPERATIONS
-from tests.promises.harness import crash_points
-from tests.promises.harness.crash_points import AT_EACH_CALL, AT_EACH_STATE, WRITE_OPERATIONS, Scene
+from tests.promises.harness import crash_points, scenes
+from tests.promises.harness.crash_points import AT_EACH_BATCH, AT_EACH_CALL, AT_EACH_STATE
+
+POWER = ("cluster.hibernate", "cluster.wake")
+GCP_VM, GROUP = ("gcp", "vm"), ("aws", "asg")
+MISHAPS = (*AT_EACH_CALL, *AT_EACH_STATE)
+
+# Strikes cost the square of a run's length, so the quick ones take a cluster of one tier, of two kinds.
+QUICK = [
+    *(scenes.of_example(name) for name in scenes.WRITE_OPERATIONS if not name.startswith("cluster.")),
+    *(scenes.of_cluster(name, GCP_VM) for name in scenes.WRITE_OPERATIONS if name.startswith("cluster.")),
+    *(scenes.of_cluster(name, GROUP) for name in POWER),
+]
+RENAME = scenes.of_a_rename(GROUP)
+EVERY_SCENE = dict.fromkeys(
+    [
+        *QUICK,
+        *map(scenes.of_example, scenes.WRITE_OPERATIONS),
+        *(scenes.of_cluster(name, kind) for name in POWER for kind in scenes.TIER_OF_KIND),
+        *RENAME,
+        *scenes.of_a_rename(GCP_VM, GROUP),
+    ]
+)
 
 
-def scenes(operation):
-    """Strikes cost the square of a run's length, so the quick tests take a cluster's clouds one by one."""
-    if operation not in ("cluster.hibernate", "cluster.wake"):
-        return [Scene(operation)]
-    together = pytest.param(Scene(operation), marks=pytest.mark.large)
-    return [*(Scene(operation, cloud) for cloud in ("aws", "gcp", "openstack")), together]
+def case(scene, mishap):
+    is_quick = scene in QUICK or (scene in RENAME and mishap == "die_after")
+    return pytest.param(scene, mishap, marks=() if is_quick else pytest.mark.large, id=f"{scene}-{mishap}")
 
 
-@pytest.mark.parametrize("kind", [*AT_EACH_CALL, *AT_EACH_STATE])
-@pytest.mark.parametrize("scene", [each for name in WRITE_OPERATIONS for each in scenes(name)], ids=str)
-def test_every_crash_point(scene, kind):
-    places = crash_points.places(scene, kind)
-    assert len(places) >= 2
+def strike_everywhere(scene, mishap, at_least):
+    places = crash_points.places(scene, mishap)
+    assert len(places) >= at_least
     for number in places:
-        if report := crash_points.strike(scene, kind, number):
+        if report := crash_points.strike(scene, mishap, number):
             pytest.fail(report, pytrace=False)
+
+
+@pytest.mark.parametrize(
+    ("scene", "mishap"), [case(scene, each) for scene in EVERY_SCENE for each in MISHAPS]
+)
+def test_every_crash_point(scene, mishap):
+    strike_everywhere(scene, mishap, at_least=2)
+
+
+@pytest.mark.parametrize(
+    ("scene", "mishap"),
+    [
+        case(scene, each)
+        for scene in EVERY_SCENE
+        if scene.request["operation"] in POWER
+        for each in AT_EACH_BATCH
+    ],
+)
+def test_every_batch_of_debts_may_land_in_part(scene, mishap):
+    strike_everywhere(scene, mishap, at_least=1)
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_every_operation_has_an_example_to_join_with(operation):
-    assert crash_points.example(operation)["operation"] == operation
+    assert scenes.example(operation)["operation"] == operation
+
+
+def test_every_kind_has_a_tier_to_join_with():
+    assert set(scenes.TIER_OF_KIND) == {(provider, kind) for provider in KINDS for kind in KINDS[provider]}
 
 
 def test_an_example_that_changes_nothing_cannot_join():
     with pytest.raises(AssertionError, match="changes nothing"):
-        crash_points.clean_run(Scene("ovh.ip.get"))
+        crash_points.clean_run(scenes.of_example("ovh.ip.get"))

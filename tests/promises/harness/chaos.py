@@ -16,10 +16,11 @@ _POSSIBLE = {
     "write": (*_PROVIDER, "late", "expire_tokens"),
     "load": _ANY_CALL,
     "save": (*_ANY_CALL, "late"),
+    "batch": (*_ANY_CALL, "late", "in_part"),
 }
 _AROUND_INVOCATIONS = ("abort", "lose_lease", "throttle_function", "late_copy", "store_outage")
 # Writes are few, and are where most can go wrong.
-_WEIGHT = {"login": 1, "read": 1, "write": 8, "load": 1, "save": 1.5}
+_WEIGHT = {"login": 1, "read": 1, "write": 8, "load": 1, "save": 1.5, "batch": 6}
 
 
 class Chaos(Fate):
@@ -64,7 +65,7 @@ class Chaos(Fate):
 
     def mishap(self, rig, point):
         now = rig.time.now()
-        if point.kind in ("load", "save") and now < self.store_is_down_until:
+        if point.kind in ("load", "save", "batch") and now < self.store_is_down_until:
             return Mishap("refuse")
         if point.kind == "read" and self._draw(rig, ["stale"], self.stale_rate):
             return self._sized("stale")

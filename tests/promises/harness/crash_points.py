@@ -1,52 +1,37 @@
-"""Run an operation's example cleanly, then once more for each place at which it could be struck."""
+"""Play a scene cleanly, then once more for each place at which it could be struck."""
 
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
-from outwait.lifecycle.operation import Operation
-from outwait.registry import OPERATIONS, operation_class
 from tests.promises.harness.fate import Fate, Mishap
-from tests.promises.harness.judges import violations
+from tests.promises.harness.judges import missed, violations
 from tests.promises.harness.ledger import Wish
 from tests.promises.harness.rig import Rig, execution_in
 from tests.promises.harness.staging import Stage, hurry
-from tests.support.tampering import event as example
 
 AT_EACH_CALL = ("die_before", "die_after", "lose_reply", "deliver_twice")
 AT_EACH_STATE = ("abort_before", "abort_during", "abort_after")
-
-WRITE_OPERATIONS = [name for name in OPERATIONS if issubclass(operation_class(name), Operation)]
-
-# Examples that need the cluster applied, and what else must have run first.
-_PRELUDES = {"cluster.hibernate": [], "cluster.wake": ["cluster.hibernate"], "cluster.remove": []}
-
-
-class Scene(NamedTuple):
-    operation: str
-    # Keeps only this cloud's tier of the example cluster.
-    only: str | None = None
-
-    def __str__(self):
-        return " on ".join(filter(None, self))
+AT_EACH_BATCH = ("in_part",)
 
 
 @dataclass(frozen=True)
 class CleanRun:
     calls: int
+    batches: int
     invocations: int
     wish: Wish
     writes: Counter
     facts: dict
+    debts: dict
 
 
 class _Strike(Fate):
-    """Strikes the call, or the invocation, with this number."""
+    """Strikes the call, the batch or the invocation, with this number."""
 
     def __init__(self, kind=None, number=0):
         self.kind, self.number = kind, number
-        self.calls = self.invocations = 0
+        self.calls = self.batches = self.invocations = 0
         self.struck = False
 
     def before(self, rig, function, event):
@@ -67,9 +52,11 @@ class _Strike(Fate):
             self._aborts_at_next_call = False
             self._abort_and_ask_again(rig, point.delivery.event)
         self.calls += 1
-        return (
-            Mishap(self.kind) if self.kind in AT_EACH_CALL and self._is_due(self.kind, self.calls) else None
+        self.batches += point.kind == "batch"
+        number = (
+            self.calls if self.kind in AT_EACH_CALL else self.batches if self.kind in AT_EACH_BATCH else None
         )
+        return Mishap(self.kind) if self._is_due(self.kind, number) else None
 
     def _is_due(self, kind, number):
         due = not self.struck and (kind, number) == (self.kind, self.number)
@@ -83,16 +70,12 @@ class _Strike(Fate):
 
 @cache
 def _stage(scene):
-    provider, applying = scene.operation.partition(".")[0], example("cluster.apply")
-    tiers = [tier for tier in applying["cluster"]["tiers"] if scene.only in (None, tier["provider"])]
     with Rig() as rig:
         rig.clouds.seed()
         hurry(rig.clouds)
-        if scene.operation in _PRELUDES:
-            rig.ok(applying, cluster={**applying["cluster"], "tiers": tiers})
-        for earlier in _PRELUDES.get(scene.operation, ()):
-            rig.ok(example(earlier))
-        return Stage.of(rig, [tier["provider"] for tier in tiers] if provider == "cluster" else [provider])
+        for request in scene.before:
+            rig.ok(request)
+        return Stage.of(rig, scene.providers)
 
 
 def _play(scene, fate):
@@ -106,30 +89,56 @@ def _writes(rig):
 
 
 @cache
+def _as_seeded(providers):
+    with Rig() as rig:
+        for provider in providers:
+            getattr(rig.clouds, provider).seed()
+        return rig.facts()
+
+
+def _what_the_rest_leaves_wrong(scene, rig):
+    """Plays the scene's remaining requests. If it ends with a wake, no trace of the sleep may be left."""
+    rig.fate = Fate()
+    for request in scene.after:
+        if (result := rig.run(request))["status"] != "SUCCEEDED":
+            yield f"{request['operation']} then failed: {result['error']['message']}"
+    if [scene.request, *scene.after][-1]["operation"] == "cluster.wake":
+        if left := missed(_as_seeded(scene.providers), rig.facts()):
+            yield f"the wake left {left}"
+        if debts := rig.debts():
+            yield f"the wake left debts: {debts}"
+
+
+@cache
 def clean_run(scene):
-    """What the example changes is its target, so a new operation needs no judge of its own."""
+    """What the request changes is its target, so a new operation needs no judge of its own."""
     fate = _Strike()
     with _play(scene, fate) as rig:
         before = rig.facts()
-        rig.ok(example(scene.operation))
+        rig.ok(scene.request)
         rig.come_to_rest()
-        after, writes = rig.facts(), _writes(rig)
+        after, writes, debts = rig.facts(), _writes(rig), rig.debts()
+        problems = list(_what_the_rest_leaves_wrong(scene, rig))
+    assert not problems, f"{scene}, with no fault: {problems}"
     changed = {subject for subject in {*before, *after} if before.get(subject) != after.get(subject)}
-    assert changed, f"events/{scene.operation}.json changes nothing that harness/facts.py can see"
+    assert changed, f"{scene} changes nothing that harness/facts.py can see"
     wants = {subject: after.get(subject) for subject in changed | {subject for subject, _ in writes}}
-    return CleanRun(fate.calls, fate.invocations, Wish(wants), writes, after)
+    return CleanRun(fate.calls, fate.batches, fate.invocations, Wish(wants), writes, after, debts)
 
 
 def places(scene, kind):
     clean = clean_run(scene)
-    return range(1, 1 + (clean.calls if kind in AT_EACH_CALL else clean.invocations))
+    count = (
+        clean.calls if kind in AT_EACH_CALL else clean.batches if kind in AT_EACH_BATCH else clean.invocations
+    )
+    return range(1, 1 + count)
 
 
 def strike(scene, kind, number):
     """What went wrong, followed by the timeline; or nothing."""
     clean, fate = clean_run(scene), _Strike(kind, number)
     with _play(scene, fate) as rig:
-        rig.start(example(scene.operation))
+        rig.start(scene.request)
         found = violations(rig, lambda request: clean.wish)
         last = rig.asks(lambda request: clean.wish)[-1]
         expectations = {
@@ -138,6 +147,8 @@ def strike(scene, kind, number):
             "the result denies the change": last.result.get("changed") or kind in AT_EACH_STATE,
             "the writes differ from the clean run's": _writes(rig) == clean.writes,
             "the end differs from the clean run's": rig.facts() == clean.facts,
+            "the debts differ from the clean run's": rig.debts() == clean.debts,
         }
         found += [problem for problem, holds in expectations.items() if not holds]
+        found += _what_the_rest_leaves_wrong(scene, rig)
         return "\n".join([f"{scene}, {kind} {number}", *found, rig.ledger.timeline()]) if found else None

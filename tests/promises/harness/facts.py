@@ -20,8 +20,22 @@ def facts_of(clouds, store):
     return facts
 
 
+def debts_in(store):
+    """By member, the settings that Outwait has saved for its wake."""
+    return {
+        stored.key.partition("/")[2]: json.loads(stored.body).get("settings") or {}
+        for stored in store.scan("debt-")
+    }
+
+
+def definition_in(body):
+    return json.loads(body)["memory"].get("definition")
+
+
 def subject_of(cloud, effect):
     """The fact that an entry of the cloud's log changes."""
+    if effect.action == "resize":
+        return f"group {effect.resource}"
     if cloud.provider == "ovh":
         return f"ip {effect.resource}"
     if cloud.provider == "aiven":
@@ -38,8 +52,8 @@ def action_of(cloud, effect, request):
     """The same for two writes only if one repeats the other."""
     if effect.action == "update":
         return f"update {request.content.decode()}"
-    if effect.action == "move":
-        return f"move {effect.detail}"
+    if effect.action in ("move", "resize"):
+        return f"{effect.action} {effect.detail}"
     return _SAME_ACTION.get(effect.action, effect.action)
 
 
@@ -52,7 +66,7 @@ def is_doomed(cloud):
 
 def _definitions(store):
     for stored in store.scan("definition/"):
-        yield stored.key, json.loads(stored.body)["memory"].get("definition")
+        yield stored.key, definition_in(stored.body)
 
 
 def _ovh(state):
@@ -97,4 +111,12 @@ def _machines(state):
         yield f"machine {name}", _POWER.get(machine.status, CHANGING)
 
 
-_FACTS = {"ovh": _ovh, "openstack": _openstack, "aiven": _aiven, "gcp": _machines, "aws": _machines}
+def _aws(state):
+    yield from _machines(state)
+    for name, group in state.groups.items():
+        yield f"group {name}", group.sizes
+        settled = group.in_service == len(group.instances)
+        yield f"group {name} in service", group.in_service if settled else CHANGING
+
+
+_FACTS = {"ovh": _ovh, "openstack": _openstack, "aiven": _aiven, "gcp": _machines, "aws": _aws}

@@ -9,9 +9,9 @@ from tests.promises.harness.ledger import Delivery
 
 @dataclass(frozen=True)
 class Point:
-    """One call that a handler makes: a provider's login, read or write, or the store's load or save."""
+    """One call of a handler's: a provider's login, read or write, or the store's load, save or batch."""
 
-    kind: Literal["login", "read", "write", "load", "save"]
+    kind: Literal["login", "read", "write", "load", "save", "batch"]
     label: str
     delivery: Delivery
 
@@ -26,6 +26,7 @@ class Mishap:
     slow                   so does its reply          error_before 503, and nothing was done
     stale                  it reads `seconds` ago     error_after  500, though the work was done
     late                   the connection breaks, and it arrives `seconds` later
+    in_part                the connection breaks, and only every second change of a batch is made
     """
 
     kind: str

@@ -1,5 +1,6 @@
 """Each judge reads the clouds' own log and the executions' results, and yields what breaks a promise."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,9 @@ class Case:
     asks: list
     # Once everything has come to rest.
     facts: dict
+    alerts: list
+    # The executions to which the story itself gave a cause to fail.
+    bound_to_fail: Collection = ()
 
     @cached_property
     def by_name(self):
@@ -127,7 +131,7 @@ def results_are_truthful(case):
             yield f"{ask.name} wrote to {wrote[0].subject}, and its result denies it"
         if ask.status != "SUCCEEDED" and not (error.get("message") and error.get("hint")):
             yield f"{ask.name} failed without saying why, or what to do"
-        elif error and not _had_cause_to_fail(ask, wrote):
+        elif error and not (_had_cause_to_fail(ask, wrote) or ask.name in case.bound_to_fail):
             yield f"{ask.name} failed without cause: {error['code']}: {error['message']}"
 
 
@@ -139,6 +143,26 @@ def _had_cause_to_fail(ask, wrote):
     return ask.code == "ProviderFailed" and any(write.doomed for write in wrote)
 
 
+def failures_alert(case):
+    """A scheduled try that fails as an earlier run did is no news. Nor is a success, unless a recovery."""
+    alerted = {alert["execution"] for alert in case.alerts}
+    for ask in filter(lambda ask: ask.result, case.asks):
+        earlier = [
+            other
+            for other in case.asks
+            if other is not ask
+            and other.started_at <= ask.ended_at
+            and all(other.request.get(key) == ask.request.get(key) for key in ("operation", "name"))
+        ]
+        if ask.result["execution"] in alerted:
+            if not ask.code and all(other.status == "SUCCEEDED" for other in earlier):
+                yield f"{ask.name} alerted, though nothing had failed"
+        elif ask.code:
+            told = (other.code for other in earlier if other.result.get("execution") in alerted)
+            if "scheduled_for" not in ask.request or ask.code not in told:
+                yield f"{ask.name} ended with {ask.code}, and nobody was told"
+
+
 JUDGES = (
     no_success_without_the_target,
     no_effect_twice,
@@ -148,11 +172,17 @@ JUDGES = (
     reads_write_nothing,
     nothing_is_sent_after_the_end,
     results_are_truthful,
+    failures_alert,
 )
 
 
+def verdicts(judges, evidence):
+    """Each begins with its judge's name."""
+    return [f"{judge.__name__}: {found}" for judge in judges for found in judge(evidence)]
+
+
 def violations(rig, wish_of, more_judges=()):
-    """Lets the rig come to rest first. Each begins with its judge's name."""
+    """Lets the rig come to rest first."""
     rig.come_to_rest()
-    case = Case(rig.ledger, rig.asks(wish_of), rig.facts())
-    return [f"{judge.__name__}: {found}" for judge in (*JUDGES, *more_judges) for found in judge(case)]
+    case = Case(rig.ledger, rig.asks(wish_of), rig.facts(), rig.alerts)
+    return verdicts((*JUDGES, *more_judges), case)

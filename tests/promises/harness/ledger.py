@@ -100,10 +100,19 @@ class Success:
     states: list
 
 
+@dataclass(frozen=True)
+class Edit:
+    """The moment at which the store took an apply's definition, or a removal."""
+
+    at: datetime
+    execution: str
+
+
 @dataclass
 class Ledger:
     deliveries: list = field(default_factory=list)
     writes: list = field(default_factory=list)
+    edits: list = field(default_factory=list)
     successes: list = field(default_factory=list)
     # Only a write takes a subject off a target, so the facts are kept before each one.
     states: list = field(default_factory=list)
@@ -112,7 +121,9 @@ class Ledger:
     moments: itertools.count = field(default_factory=itertools.count)
 
     def timeline(self):
+        """Each line begins with the day and the time."""
         width = max((len(who) for _, who, _ in self.lines), default=0)
         return "\n".join(
-            f"{at.time().isoformat('milliseconds')}  {who:{width}}  {text}" for at, who, text in self.lines
+            f"{at:%a} {at.time().isoformat('milliseconds')}  {who:{width}}  {text}"
+            for at, who, text in self.lines
         )

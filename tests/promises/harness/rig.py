@@ -20,6 +20,7 @@ from outwait_cli.sandbox.clouds.faults import Fault
 from tests.promises.harness import facts
 from tests.promises.harness.fate import Fate, Mishap, Point
 from tests.promises.harness.ledger import Ask, Delivery, Ledger, Success, Write
+from tests.promises.harness.store import FatefulStore
 from tests.support.limits import ItemSizedStore
 from tests.support.world import MONDAY_NOON, World
 
@@ -56,7 +57,7 @@ class _EagerTime(VirtualTime):
 class Rig(World):
     def __init__(self, start=MONDAY_NOON):
         self.records = ItemSizedStore()
-        super().__init__(time=_EagerTime(start), store=_Store(self.records))
+        super().__init__(time=_EagerTime(start), store=FatefulStore(self.records, _running.get))
         # A key file costs an RSA check at each login.
         gcp = self.clouds.gcp
         self.connections["gcp"]["default"] = gcp.keyless_connection(
@@ -71,10 +72,14 @@ class Rig(World):
         services = runtime.standalone(self.store, connections, clock=self.time, aws_session=_aws_session)
         services.http = SimpleNamespace(get=lambda tls: SimpleNamespace(send=_send))
         services.calls_at_once = 1
+        services.alert = self.alerts.append
         return services
 
     def facts(self):
         return facts.facts_of(self.clouds, self.records)
+
+    def debts(self):
+        return facts.debts_in(self.records)
 
     def note(self, who, text):
         self.ledger.lines.append((self.time.now(), who, text))
@@ -84,6 +89,14 @@ class Rig(World):
         self.ledger.states.append(self.facts())
         self.note("", text)
         change()
+        for cloud in self.clouds:
+            cloud._remember()
+
+    def keep_history(self, *clouds):
+        """Lets reads be stale from now on."""
+        for cloud in clouds:
+            cloud.current()
+            cloud.keep_history()
 
     def expire_tokens(self):
         self.clouds.ovh.state.auth.tokens.clear()
@@ -220,6 +233,7 @@ _UNSENT = {
 _UNANSWERED = {
     "die_after": _die,
     "lose_reply": partial(_break, arrived=True),
+    "in_part": partial(_break, arrived=True),
     "error_after": lambda *_: httpx.Response(500, text="Internal Server Error"),
 }
 
@@ -254,33 +268,6 @@ def _aws_session():
     return SimpleNamespace(
         client=client_for, region_name=session.region_name, get_credentials=session.get_credentials
     )
-
-
-class _Store:
-    def __init__(self, records):
-        self._records = records
-
-    def get(self, key):
-        return self._through("load", key, lambda: self._records.get(key))
-
-    def scan(self, prefix, after=""):
-        return iter(self._through("load", prefix, lambda: list(self._records.scan(prefix, after))))
-
-    def swap(self, key, version, body):
-        rig, delivery = _running.get()
-
-        def swap():
-            rig.ledger.saved_a_record.add(delivery.execution)
-            if key.startswith("definition/"):
-                rig.ledger.states.append(rig.facts())
-            return self._records.swap(key, version, body)
-
-        return self._through("save", key, swap)
-
-    def _through(self, kind, key, call):
-        rig, delivery = _running.get()
-        point = Point(kind, f"{kind} {key}", delivery)
-        return rig.through(point, lambda _: call(), lambda arrived: Transient("The store is unavailable"))
 
 
 def execution_in(event):

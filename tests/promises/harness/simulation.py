@@ -1,14 +1,10 @@
-"""One seed: a story under chaos, then calm, one more request, and the judges."""
+"""One seed: a story under chaos, and what its judges found."""
 
 import random
 from dataclasses import dataclass
-from datetime import timedelta
-from operator import itemgetter
 
-from outwait.registry import operation_class
 from tests.promises.harness import stories
-from tests.promises.harness.chaos import Chaos
-from tests.promises.harness.judges import violations
+from tests.promises.harness.days import DaysWithPeople
 from tests.promises.harness.nights import ANight
 
 # A seed's remainder picks its story.
@@ -21,8 +17,8 @@ STORIES = (
     ANight,
     stories.MovingAnIp,
     stories.ReplacingAListener,
+    DaysWithPeople,
 )
-_STORMY = timedelta(seconds=400)
 
 
 @dataclass(frozen=True)
@@ -39,30 +35,9 @@ class Outcome:
         return "\n".join([f"Seed {self.seed}, {self.story}", self.timeline, *self.violations])
 
 
-def simulate(seed):
-    chance = random.Random(seed)
-    story = STORIES[seed % len(STORIES)](chance)
+def simulate(seed, story_class=None):
+    story = (story_class or STORIES[seed % len(STORIES)])(random.Random(seed))
     with story.stage().rig() as rig:
-        story.prepare(rig)
-        began, last_request = rig.time.now(), story.last_request()
-        window = operation_class(last_request["operation"]).visibility_seconds
-        rig.fate = chaos = Chaos(chance, window, began + _STORMY)
-        if chaos.stale_rate:
-            for cloud in rig.clouds:
-                cloud.keep_history()
-        for seconds, happen in sorted(story.happenings(rig), key=itemgetter(0)):
-            rig.time.advance_to(began + timedelta(seconds=seconds))
-            happen()
-        rig.wait_for_all()
-        chaos.calm_at = rig.time.now()
-        rig.note("", "the faults stop")
-        # Either the last request meets late writes and copies, or they have the resource to themselves.
-        if chance.random() < 0.5:
-            rig.come_to_rest()
-        found = list(story.calm(rig))
-        last = rig.run(last_request)
-        if last["status"] != "SUCCEEDED":
-            found.append(f"a_rerun_succeeds: {last['error']['code']}: {last['error']['message']}")
-        found += violations(rig, story.wish_of, story.judges)
-        counts = len(rig.executions()), chaos.faults, len(rig.ledger.writes)
+        found = story.play(rig)
+        counts = len(rig.executions()), rig.fate.faults, len(rig.ledger.writes)
         return Outcome(seed, type(story).__name__, found, rig.ledger.timeline(), *counts)

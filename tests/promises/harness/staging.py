@@ -1,4 +1,4 @@
-"""Clouds and records that are prepared once, and copied into each of many runs."""
+"""Clouds, records and debts that are prepared once, and copied into each of many runs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,7 +16,7 @@ class Stage:
     def of(cls, rig, providers):
         rig.come_to_rest()
         states = {name: getattr(rig.clouds, name).current() for name in providers}
-        return cls(rig.time.now(), states, [*rig.records.scan("cluster/"), *rig.records.scan("definition/")])
+        return cls(rig.time.now(), states, list(rig.records.scan("")))
 
     def rig(self):
         rig = Rig(self.now)
@@ -35,3 +35,4 @@ def hurry(clouds):
     clouds.openstack.state.seconds.update(detach=2, listener=2, stop=3, start=3, shelve=3, unshelve=3)
     for state in (clouds.gcp.state, clouds.aws.state):
         state.stop_seconds = state.start_seconds = 3
+    clouds.aws.state.launch_seconds = clouds.aws.state.terminate_seconds = 3

@@ -1,14 +1,21 @@
 """Requests that compete for one resource, and what each of them means."""
 
+from datetime import timedelta
 from functools import cache
+from operator import itemgetter
 from typing import ClassVar
 
+from outwait.registry import operation_class
+from tests.promises.harness.chaos import Chaos
+from tests.promises.harness.judges import violations
 from tests.promises.harness.ledger import Wish
 from tests.promises.harness.rig import Rig
 from tests.promises.harness.staging import Stage, hurry
 
 SERVER = "9c1f6a52-3d0b-4e7a-8f21-5b6c7d8e9a01"
 BALANCER = "6f2e8a35-4c7b-4d96-8e14-7a8b9c0d1e05"
+
+_STORMY = timedelta(seconds=400)
 
 
 class Story:
@@ -20,6 +27,30 @@ class Story:
 
     def stage(self):
         return _seeded(self.provider)
+
+    def play(self, rig):
+        """Chaos, then calm and one more request. Gives what broke a promise."""
+        chance = self.chance
+        self.prepare(rig)
+        began, last_request = rig.time.now(), self.last_request()
+        window = operation_class(last_request["operation"]).visibility_seconds
+        rig.fate = chaos = Chaos(chance, window, began + _STORMY)
+        if chaos.stale_rate:
+            rig.keep_history(*rig.clouds)
+        for seconds, happen in sorted(self.happenings(rig), key=itemgetter(0)):
+            rig.time.advance_to(began + timedelta(seconds=seconds))
+            happen()
+        rig.wait_for_all()
+        chaos.calm_at = rig.time.now()
+        rig.note("", "the faults stop")
+        # Either the last request meets late writes and copies, or they have the resource to themselves.
+        if chance.random() < 0.5:
+            rig.come_to_rest()
+        found = list(self.calm(rig))
+        last = rig.run(last_request)
+        if last["status"] != "SUCCEEDED":
+            found.append(f"a_rerun_succeeds: {last['error']['code']}: {last['error']['message']}")
+        return found + violations(rig, self.wish_of, self.judges)
 
     def prepare(self, rig):
         """Sets the cloud's own pace and failures."""
