@@ -50,7 +50,9 @@ class AsgSelector(MemberSelector):
             raise field_error("tags", "give names or tags, not both")
         if not self.names and not self.tags:
             field = "tags" if self.names is None else "names"
-            raise field_error(field, "give at least one tag, such as {env: dev}, or at least one of names")
+            raise field_error(
+                field, "give either tags, such as {env: dev}, or names, with at least one entry"
+            )
         return self
 
     def open(self, context: Context, connection: str) -> MemberGroup:
