@@ -1,12 +1,9 @@
-"""Hibernating and waking by hand: the owed set, tiers and stragglers."""
+"""Hibernating and waking by hand: what is owed, tiers and stragglers."""
 
 import pytest
 
 from outwait_cli.sandbox.clouds.faults import Fault
-from tests.support.clusters import apply, gcp_tier
-
-HIBERNATE = {"operation": "cluster.hibernate", "name": "dev"}
-WAKE = {"operation": "cluster.wake", "name": "dev"}
+from tests.support.clusters import HIBERNATE, WAKE, apply, gcp_tier
 
 
 @pytest.fixture

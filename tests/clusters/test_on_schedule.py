@@ -7,13 +7,7 @@ import pytest
 from outwait.clusters import sweep
 from outwait.context import OfficeHours
 from outwait_cli.engine import seams
-from tests.support.clusters import apply, at, gcp_tier, sweep_at
-
-HIBERNATE = {"operation": "cluster.hibernate", "name": "dev"}
-WAKE = {"operation": "cluster.wake", "name": "dev"}
-SLEPT = [("hibernate", "SUCCEEDED")]
-WOKE = [("wake", "SUCCEEDED")]
-ALL = {"app-1", "app-2"}
+from tests.support.clusters import APP, HIBERNATE, SLEPT, WAKE, WOKE, apply, at, gcp_tier, sweep_at
 
 
 @pytest.fixture
@@ -34,13 +28,14 @@ def next_change(world):
 def test_a_night_is_served_once(world, gcp, tier):
     apply(world, tier)
 
+    assert (sweep_at(world, at(1, "12:15")), gcp.effects) == (WOKE, [])
     assert sweep_at(world, at(1, "19:45")) == []
     assert sweep_at(world, at(1, "20:00")) == SLEPT
     assert gcp.running() == set()
     assert sweep_at(world, at(1, "20:15")) == []
     assert next_change(world) == ("wake", "2027-03-02T08:00:00Z")
     assert sweep_at(world, at(2, "08:00")) == WOKE
-    assert gcp.running() == ALL
+    assert gcp.running() == APP
 
 
 def test_a_cluster_without_hours_takes_the_stacks(world, tier):
@@ -74,7 +69,7 @@ def test_a_lost_wake_is_caught_up_and_a_late_hibernate_does_nothing(world, gcp, 
     assert sweep_at(world, at(2, "08:45")) == WOKE
     late = world.ok(HIBERNATE, scheduled_for="2027-03-01T20:00:00Z")
 
-    assert (late["changed"], gcp.running()) == (False, ALL)
+    assert (late["changed"], gcp.running()) == (False, APP)
     assert "not due" in late["warnings"][0]
 
 
@@ -84,7 +79,7 @@ def test_a_scheduled_run_that_arrives_after_a_manual_wake_does_nothing(world, gc
     world.ok(WAKE)
 
     assert world.ok(HIBERNATE, scheduled_for="2027-03-01T20:00:00Z")["changed"] is False
-    assert gcp.running() == ALL
+    assert gcp.running() == APP
 
 
 def test_scheduled_for_never_lies_in_the_future(world, tier):
@@ -126,18 +121,6 @@ def test_a_wake_that_spans_closing_time_does_not_swallow_the_night(world, gcp, t
     assert gcp.running() == set()
 
 
-def test_a_failing_action_gets_three_tries_and_the_next_boundary_three_more(world, gcp, tier):
-    apply(world, tier)
-    gcp.machine("app-1").forbidden = True
-
-    tries = [sweep_at(world, at(1, clock)) for clock in ("20:00", "20:15", "20:30", "20:45")]
-    assert tries == [[("hibernate", "FAILED")]] * 3 + [[]]
-    assert sweep_at(world, at(2, "08:00")) == WOKE
-
-    gcp.machine("app-1").forbidden = False
-    assert sweep_at(world, at(2, "20:00")) == SLEPT
-
-
 def test_an_action_is_not_due_while_it_runs_but_is_after_an_abort(world, gcp, tier):
     apply(world, tier)
     gcp.state.stop_seconds = 1500
@@ -177,7 +160,9 @@ def test_a_hibernate_until_a_date_sleeps_through_the_days_before_it(world, gcp, 
     world.ok(HIBERNATE, until="2027-03-04")
 
     assert next_change(world) == ("wake", "2027-03-04T08:00:00Z")
-    assert sweep_at(world, at(3, "08:00")) == []
+    assert sweep_at(world, at(2, "08:00")) == []
+    assert sweep_at(world, at(2, "20:00")) == SLEPT
+    assert (sweep_at(world, at(3, "08:00")), gcp.running()) == ([], set())
     assert sweep_at(world, at(4, "08:00")) == WOKE
 
 

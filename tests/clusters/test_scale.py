@@ -7,24 +7,38 @@ import pytest
 
 from outwait.machines import MOST_MACHINES
 from outwait_cli.engine import seams
-from tests.support.clusters import add_tier, apply, at, gcp_tier
+from tests.support.clusters import (
+    HIBERNATE,
+    SLEPT,
+    WAKE,
+    WOKE,
+    add_tier,
+    apply,
+    at,
+    gcp_tier,
+    remove,
+    sweep_at,
+)
 
-HIBERNATE = {"operation": "cluster.hibernate", "name": "dev"}
+
+def large_tier(world, label, size):
+    gcp = world.clouds.gcp
+    gcp.state.calls_per_minute = 100_000
+    for number in range(size):
+        # Random suffixes, as real names have, are what compression cannot remove.
+        suffix = hashlib.sha256(f"{label}{number}".encode()).hexdigest()[:10]
+        gcp.add_machine(f"dev-x7k2p-worker-europe-west1-b-{suffix}", labels={"group": label})
+    return gcp_tier(world, label, 0)
 
 
 @pytest.mark.large
 def test_the_largest_cluster_sleeps_and_wakes_and_one_more_machine_is_refused(world):
     gcp = world.clouds.gcp
-    gcp.state.calls_per_minute = 100_000
-    for number in range(MOST_MACHINES):
-        # Random suffixes, as real names have, are what compression cannot remove.
-        suffix = hashlib.sha256(str(number).encode()).hexdigest()[:10]
-        gcp.add_machine(f"dev-x7k2p-worker-europe-west1-b-{suffix}", labels={"group": "app"})
-    apply(world, gcp_tier(world, "app", 0))
+    apply(world, large_tier(world, "app", MOST_MACHINES))
 
     world.ok(HIBERNATE)
     assert gcp.running() == set()
-    world.ok(operation="cluster.wake", name="dev")
+    world.ok(WAKE)
 
     assert len(gcp.running()) == MOST_MACHINES
     assert len(gcp.effects) == 2 * MOST_MACHINES
@@ -41,9 +55,55 @@ def test_the_largest_record_fits_an_item(world):
     apply(world, add_tier(nova, "web", [f"web-{number}" for number in range(MOST_MACHINES)]))
 
     world.ok(HIBERNATE)
-    world.ok(operation="cluster.wake", name="dev")
+    world.ok(WAKE)
 
     assert len(nova.effects) == 2 * MOST_MACHINES
+
+
+@pytest.mark.large
+def test_the_largest_cluster_may_be_spread_over_tiers_of_one_kind_and_the_limit_covers_them_all(world):
+    """Each tier's members must be remembered, since a later tier could select them too."""
+    nova = world.clouds.openstack
+    size = MOST_MACHINES // 5
+    tiers = [add_tier(nova, label, [f"{label}-{number}" for number in range(size)]) for label in "abcde"]
+    apply(world, *tiers)
+
+    assert world.ok(HIBERNATE)["output"]["owed"] == MOST_MACHINES
+    assert world.ok(WAKE)["output"]["machines"]["running"] == MOST_MACHINES
+    assert len(nova.effects) == 2 * MOST_MACHINES
+
+    add_tier(nova, "c", ["one-too-many"])
+    assert "more than 5,000" in world.run(HIBERNATE)["error"]["message"]
+    assert len(nova.effects) == 2 * MOST_MACHINES
+
+
+@pytest.mark.large
+def test_the_largest_cluster_is_renamed_in_its_sleep(world):
+    gcp = world.clouds.gcp
+    tier = large_tier(world, "app", MOST_MACHINES)
+    apply(world, tier)
+    assert sweep_at(world, at(1, "20:00")) == SLEPT
+
+    assert apply(world, tier, name="shop")["output"]["owed"] == MOST_MACHINES
+    remove(world)
+
+    assert sweep_at(world, at(2, "08:00")) == WOKE
+    assert (len(gcp.running()), len(gcp.effects)) == (MOST_MACHINES, 2 * MOST_MACHINES)
+
+
+@pytest.mark.large
+def test_the_largest_cluster_is_given_as_many_other_members_in_its_sleep(world):
+    """Its record then names the members that it left behind as well as those that it stops."""
+    nova = world.clouds.openstack
+    old, new = (add_tier(nova, label, [f"{label}-{n}" for n in range(MOST_MACHINES)]) for label in "ab")
+    apply(world, old)
+    world.ok(HIBERNATE)
+
+    assert "5,000" in " ".join(apply(world, new)["warnings"])
+    world.ok(HIBERNATE)
+    world.ok(WAKE)
+
+    assert len(nova.effects) == 3 * MOST_MACHINES
 
 
 def add_clusters(world, count):

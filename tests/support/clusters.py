@@ -2,6 +2,15 @@
 
 from datetime import UTC, datetime
 
+HIBERNATE = {"operation": "cluster.hibernate", "name": "dev"}
+WAKE = {"operation": "cluster.wake", "name": "dev"}
+SLEPT = [("hibernate", "SUCCEEDED")]
+WOKE = [("wake", "SUCCEEDED")]
+ALWAYS = ["Mon-Sun 00:00-24:00"]
+# The machines of gcp_tier(world, "app") and gcp_tier(world, "db").
+APP = {"app-1", "app-2"}
+DB = {"db-1", "db-2"}
+
 
 def at(day, clock, month=3):
     """A time in 2027, whose 1 March is a Monday."""
@@ -38,3 +47,56 @@ def sweep_at(world, moment):
     """Each operation that a sweep at that time starts, with how it ended."""
     world.time.advance_to(moment)
     return [(result["operation"].removeprefix("cluster."), result["status"]) for result in world.sweep()]
+
+
+def sweeps(world, day, *clocks):
+    """The times, among these, at which a sweep started something."""
+    return [clock for clock in clocks if sweep_at(world, at(day, clock))]
+
+
+def group_tier(world, name="workers", sizes=(2, 6, 3), **fields):
+    """Adds an Auto Scaling group with that minimum, maximum and desired size, and gives its tier."""
+    least, most, desired = sizes
+    world.clouds.aws.add_group(name, min_size=least, max_size=most, desired=desired, **fields)
+    return {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [name]}
+
+
+def sizes(world, name="workers"):
+    group = world.clouds.aws.group(name)
+    return group.min_size, group.max_size, group.desired
+
+
+def running(world):
+    return world.clouds.gcp.running()
+
+
+def relabel(world, name, labels):
+    world.clouds.gcp.machine(name).labels = labels
+    world.clouds.gcp.state.revision += 1
+
+
+def asleep_since_monday(world, *tiers, **fields):
+    """Applies the cluster, lets the schedule stop it, and moves on to 21:00."""
+    apply(world, *tiers, **fields)
+    assert sweep_at(world, at(1, "20:00")) == SLEPT
+    world.time.advance_to(at(1, "21:00"))
+
+
+def get(world, name="dev"):
+    return world.ok(operation="cluster.get", name=name)["output"]
+
+
+def remove(world, name="dev"):
+    return world.ok(operation="cluster.remove", name=name)
+
+
+def warned(result):
+    return " ".join(result["warnings"])
+
+
+def advance_until(world, condition):
+    for _ in range(600):
+        if condition():
+            return
+        world.time.advance(1)
+    raise AssertionError("It did not happen within ten minutes.")
