@@ -18,6 +18,7 @@ EVERY_OPTION = {
     "TimeZone": "Europe/Paris",
     "Ec2Enabled": "true",
     "Ec2KmsKeyArns": "arn:aws:kms:eu-west-1:210987654321:key/volumes",
+    "AutoScalingEnabled": "true",
     "AssumableRoleArns": f"{OTHER_ACCOUNTS_ROLE},{OTHER_ACCOUNTS_ROLE}-2",
     "VpcSubnetIds": "subnet-1,subnet-2",
     "VpcSecurityGroupIds": "sg-1",
@@ -52,8 +53,9 @@ class Deployed(Sandbox):
         """A later Monday noon, with new clouds, and no records, logs or calls. Functions stay warm."""
         weeks = (self.time.now() - MONDAY_NOON) // timedelta(weeks=1)
         self.time.advance_to(MONDAY_NOON + timedelta(weeks=weeks + 1))
-        for cloud, new in zip(self.clouds, Clouds(self.time), strict=True):
-            vars(cloud).update(vars(new))
+        for cloud in self.clouds:
+            # The warm functions hold these very objects.
+            cloud.__init__(self.time)
             cloud.seed()
         dynamodb, table = self.client("dynamodb"), self.deployment.outputs["RecordsTableName"]
         for item in dynamodb.scan(TableName=table)["Items"]:
@@ -87,6 +89,20 @@ class Inbox:
     def of_topic(cls, stack, topic):
         inbox = cls(stack, topic.rpartition(":")[2])
         stack.client("sns").subscribe(TopicArn=topic, Protocol="sqs", Endpoint=inbox.arn)
+        return inbox
+
+    @classmethod
+    def of_results(cls, stack):
+        """Gets the event of every result from now on."""
+        events, inbox = stack.client("events"), cls(stack, "results")
+        pattern = {
+            "source": ["outwait"],
+            "detail-type": ["Operation Finished"],
+            "resources": [{"prefix": stack.backend.execution_arn("")}],
+        }
+        events.put_rule(Name="results", EventPattern=json.dumps(pattern))
+        events.put_targets(Rule="results", Targets=[{"Id": "inbox", "Arn": inbox.arn}])
+        inbox.take()
         return inbox
 
     def take(self):

@@ -9,17 +9,15 @@ from outwait_cli.engine.seams import REGION
 
 
 class Access(NamedTuple):
-    """A call, or a grant, whose action and resource may hold wildcards."""
+    """A call, or a grant, whose action, resource and DynamoDB partition may hold wildcards."""
 
     role: str
     action: str
     resource: str
+    partition: str = "*"
 
     def allows(self, call):
-        same_role = self.role == call.role
-        return (
-            same_role and fnmatchcase(call.action, self.action) and fnmatchcase(call.resource, self.resource)
-        )
+        return self.role == call.role and all(map(fnmatchcase, call[1:], self[1:]))
 
 
 class Permissions:
@@ -44,9 +42,9 @@ class Permissions:
 
     def calls_of_functions(self):
         return {
-            Access(self._roles[function], f"{service}:{operation}", resource)
-            for function, service, operation, parameters in self._stack.aws_calls
-            for resource in self._resources(service, operation, parameters)
+            Access(self._roles[function], *need)
+            for function, *call in self._stack.aws_calls
+            for need in self._needs(*call)
         }
 
     def calls_of_state_machines(self):
@@ -81,20 +79,30 @@ class Permissions:
             for policy in iam.list_attached_role_policies(RoleName=name)["AttachedPolicies"]
         ]
         return (
-            Access(role, action, resource)
+            Access(role, action, resource, partition)
             for document in (*inline, *attached)
             for statement in document["Statement"]
             if statement["Effect"] == "Allow"
             for action in _listed(statement["Action"])
             for resource in _listed(statement["Resource"])
+            for partition in _partitions(statement)
         )
+
+    def _needs(self, service, operation, parameters):
+        if service != "dynamodb":
+            return [
+                (f"{service}:{operation}", each) for each in self._resources(service, operation, parameters)
+            ]
+        tables = f"arn:aws:dynamodb:{REGION}:{self._stack.engine.account}:table"
+        return [
+            (f"dynamodb:{action}", f"{tables}/{table}", key["kind"]["S"] if key else "*")
+            for action, table, key in _table_accesses(operation, parameters)
+        ]
 
     def _resources(self, service, operation, parameters):
         account = self._stack.engine.account
         here = f"arn:aws:{service}:{REGION}:{account}"
         match service:
-            case "dynamodb":
-                return [f"{here}:table/{parameters['TableName']}"]
             case "secretsmanager":
                 return [f"{here}:secret:{parameters['SecretId']}-Ab12Cd"]
             case "events":
@@ -110,7 +118,31 @@ class Permissions:
                 return [
                     f"arn:aws:ec2:eu-west-1:{account}:instance/{each}" for each in parameters["InstanceIds"]
                 ]
+            case "autoscaling" if not operation.startswith("Describe"):
+                group = (
+                    f"autoScalingGroup:some-uuid:autoScalingGroupName/{parameters['AutoScalingGroupName']}"
+                )
+                return [f"arn:aws:autoscaling:eu-west-1:{account}:{group}"]
         return ["*"]
+
+
+def _table_accesses(operation, parameters):
+    """IAM has no action for a transaction: each of its parts needs the action that it would need alone."""
+    if operation == "TransactWriteItems":
+        for part in parameters["TransactItems"]:
+            ((verb, write),) = part.items()
+            yield from _table_accesses(f"{verb}Item", write)
+    elif operation == "BatchGetItem":
+        for table, asked in parameters["RequestItems"].items():
+            yield from ((operation, table, key) for key in asked["Keys"])
+    else:
+        yield operation, parameters["TableName"], parameters.get("Key") or parameters.get("Item")
+
+
+def _partitions(statement):
+    return (
+        statement.get("Condition", {}).get("ForAllValues:StringLike", {}).get("dynamodb:LeadingKeys", ["*"])
+    )
 
 
 def _tasks(machine):

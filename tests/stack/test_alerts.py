@@ -45,14 +45,7 @@ def crash(stack, monkeypatch):
 
 
 def test_each_result_is_an_event_and_a_success_is_no_alert(stack):
-    events, inbox = stack.client("events"), Inbox(stack, "results")
-    pattern = {
-        "source": ["outwait"],
-        "detail-type": ["Operation Finished"],
-        "resources": [{"prefix": stack.backend.execution_arn("")}],
-    }
-    events.put_rule(Name="results", EventPattern=json.dumps(pattern))
-    events.put_targets(Rule="results", Targets=[{"Id": "inbox", "Arn": inbox.arn}])
+    inbox = Inbox.of_results(stack)
     results = [stack.run(MOVE)]
     assert (stack.backend.sweep().problem, stack.alerts.take()) == (None, [])
     results.append(stack.run(STUCK))
@@ -97,7 +90,8 @@ def test_a_failure_that_finalize_cannot_announce(stack, monkeypatch, service, ca
     def unreachable(**_):
         raise EndpointConnectionError(endpoint_url="https://example.invalid")
 
-    monkeypatch.setattr(getattr(stack.services_of("Finalize").announce, service)(), call, unreachable)
+    announcer = stack.services_of("Finalize").announce.__self__
+    monkeypatch.setattr(getattr(announcer, service)(), call, unreachable)
     assert "failed with ProviderFailed" in only_alert(stack, stack.run(STUCK)["execution"])["What"]
 
 

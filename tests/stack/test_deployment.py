@@ -59,7 +59,7 @@ def test_a_second_stack_shares_nothing_and_has_no_optional_grant(stack):
     assert {"Dashboard", "AlertsByEmail"} <= first.resources.keys() - second.resources.keys()
     permissions = Permissions(stack, second)
     services = {grant.action.partition(":")[0] for grant in permissions.grants}
-    assert not services & {"ec2", "kms", "sts", "xray"}
+    assert not services & {"autoscaling", "ec2", "kms", "sts", "xray"}
     stack.run(example_request("ovh.ip.get"))
     calls = stack.permissions.calls_of_functions()
     assert {call.action for call in calls - set(permissions.denied(calls))} == {"events:PutEvents"}

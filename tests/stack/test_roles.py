@@ -61,6 +61,7 @@ def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
         connection = stack.clouds.connections()["aws"]["default"] | {"role_arn": role}
         stack.put_connection("aws", f"far-{number}", connection)
         tiers.append({**tiers[0], "tags": {"far": str(number)}, "connection": f"far-{number}"})
+    tiers.append({"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["shop-workers"]})
     stack.run(operation="cluster.apply", cluster={"name": "shop", "tiers": tiers})
     # Whatever StartOperation could not read, CheckTask reads in its place.
     ec2.inject(Fault("refuse"))
@@ -88,7 +89,23 @@ def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
 
 def test_the_check_refuses_what_a_role_lacks(stack):
     secret = f"arn:aws:secretsmanager:us-east-1:{stack.engine.account}:secret"
+    account = stack.engine.account
+    table = f"arn:aws:dynamodb:us-east-1:{account}:table/{stack.deployment.outputs['RecordsTableName']}"
+    group = "autoScalingGroup:some-uuid:autoScalingGroupName/web"
     beyond = [
+        Access(
+            "CheckTaskRole",
+            "autoscaling:UpdateAutoScalingGroup",
+            f"arn:aws:autoscaling:eu-west-1:{account}:{group}",
+        ),
+        Access(
+            "StartOperationRole",
+            "autoscaling:UpdateAutoScalingGroup",
+            f"arn:aws:autoscaling:eu-west-1:210987654321:{group}",
+        ),
+        Access("StartOperationRole", "dynamodb:DeleteItem", table, "definition"),
+        Access("CheckTaskRole", "dynamodb:DeleteItem", table, "cluster"),
+        Access("FinalizeRole", "dynamodb:DeleteItem", table, "debt-00"),
         Access(
             "CheckTaskRole", "ec2:StopInstances", f"arn:aws:ec2:eu-west-1:{stack.engine.account}:instance/i-1"
         ),
@@ -99,4 +116,4 @@ def test_the_check_refuses_what_a_role_lacks(stack):
             "StartOperationRole", "secretsmanager:GetSecretValue", f"{secret}:outwait-sandbox-2/ovh/a-Ab12Cd"
         ),
     ]
-    assert stack.permissions.denied(beyond) == beyond
+    assert stack.permissions.denied(beyond) == sorted(beyond)
