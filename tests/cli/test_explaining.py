@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from outwait_cli.rendering.results import show_result
+from outwait_cli.rendering.words import with_local_times
 from outwait_cli.sandbox.clouds.faults import Fault
 from tests.support.clusters import at
 
@@ -45,9 +46,9 @@ def test_get_leads_with_the_failure_its_cause_and_the_next_try(outwait, denied):
     assert (ran.status, headline) == (0, "✗ shop wake failed Tue 02 Mar 08:00 UTC")
     assert re.match("AccessDenied .*compute.instances.start", cause)
     assert advice.startswith("what to do")
-    assert retry.startswith("next try Tue 02 Mar 08:15 UTC (try 2")
+    assert retry == "next try Tue 02 Mar 08:15 UTC (try 2)"
     assert {"awake Mon-Fri 08:00-20:00 (UTC)", "holidays FR"} <= set(rest)
-    assert rest[-3::2] == ["hibernated (2 machines stopped)", "hibernated (1 group stopped)"]
+    assert rest[-3::2] == ["2 machines stopped", "1 group stopped"]
 
 
 def test_list_marks_the_cluster_that_failed_and_says_why(outwait, denied):
@@ -89,6 +90,15 @@ def test_a_hold_names_who_set_it_and_why(outwait, stack, monkeypatch):
         )
 
 
+def test_times_in_plans_and_warnings_are_local_like_the_rest(outwait, stack):
+    outwait("cluster", "apply", "-", stdin=SHOP)
+    outwait("cluster", "wake", "shop", "--until", "02:00", "--note", "ticket 2027-99-99T00:00:00Z")
+    ran = outwait("cluster", "wake", "shop", "--until", "30m", "--dry-run")
+    plan, warning = (row for row in rows(ran) if row.startswith(("plan", "warning")))
+    assert "Mon 01 Mar 12:30 UTC" in plan
+    assert ("Tue 02 Mar 02:00 UTC" in warning, "2027-99-99T00:00:00Z" in warning) == (True, True)
+
+
 def test_a_caller_with_a_very_long_name_or_none_is_not_refused(outwait, stack):
     outwait("cluster", "apply", "-", stdin=SHOP)
     for caller, by in (("x" * 300 + "/ops", "x" * 196 + "/ops"), (None, None)):
@@ -110,7 +120,7 @@ def test_a_scheduled_run_that_was_not_due_says_so(outwait, asleep):
     reason = asleep.wait(asleep.backend.start(late, name))["output"]["skipped"]
     ran = outwait("executions", name)
     assert (ran.status, "SKIPPED" in rows(ran)[0], "✓" in ran.out) == (0, True, False)
-    assert ran.out.count(reason) == 1
+    assert ran.out.count(with_local_times(reason)) == 1
     statuses = [row.split()[1] for row in rows(outwait("executions")) if row.startswith("shop-")]
     assert statuses == ["SKIPPED", "SUCCEEDED"]
 

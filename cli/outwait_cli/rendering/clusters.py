@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
-from outwait_cli.rendering.words import counted, moment, some_names
+from outwait_cli.rendering.words import counted, moment, some_names, with_local_times
 from outwait_cli.terminal import Part
 
 Row = tuple[Part, Part]
@@ -75,7 +75,7 @@ def cluster_rows(result: Json) -> Iterator[Row]:
     cluster = result["output"]
     is_get = result["operation"] == "cluster.get"
     if cluster.get("skipped"):
-        yield ("skipped", "yellow"), cluster["skipped"]
+        yield ("skipped", "yellow"), with_local_times(cluster["skipped"])
     yield from _story_rows(result)
     if cluster.get("next_stop") not in (None, cluster["next"]):
         yield _row("then", _change(cluster["next_stop"]))
@@ -94,17 +94,21 @@ def _story_rows(result: Json) -> Iterator[Row]:
     """How it stands, how it came to, and what comes next. After a failure, what comes next matters most."""
     cluster = result["output"]
     last = cluster["last_action"] or {}
+    follows_the_cause = headlines_failure(result) or (
+        has_failed(cluster) and last["execution"] == result["execution"]
+    )
     if headlines_failure(result):
         yield from error_rows(last["error"])
-    if has_failed(cluster):
+    if follows_the_cause:
         yield _next_row(cluster)
     yield _row("state", _state(cluster))
     for member in cluster["stragglers"] or ():
-        yield ("not off" if last.get("action") == "hibernate" else "not ready", "yellow"), _status(member)
+        label = "not off" if last.get("action") == "hibernate" else "not ready"
+        yield (label, "yellow"), _status(member, result["error"] or last.get("error"))
     yield from _hold_rows(cluster)
     if last and not headlines_failure(result):
         yield from _last_action_rows(last, result["execution"])
-    if not has_failed(cluster):
+    if not follows_the_cause:
         yield _next_row(cluster)
 
 
@@ -112,20 +116,33 @@ def _row(label: str, words: Part) -> Row:
     return (label, "dim"), words
 
 
-def _state(of: Json) -> str:
-    """Of a cluster or a tier: "hibernated (2 groups stopped)". Only a tier knows what its members are."""
-    noun = of.get("noun")
-    counts = ", ".join(
+def _counts(machines: Json, noun: str | None = None) -> str:
+    """Only a tier knows what its members are: "2 groups stopped". A cluster has "2 stopped"."""
+    return ", ".join(
         f"{counted(number, noun) if noun else f'{number:,}'} {word}"
         for power, word in (("running", "running"), ("stopped", "stopped"), ("other", "in between"))
-        if (number := of["machines"][power])
+        if (number := machines[power])
     )
-    return f"{of['state']} ({counts})" if counts else str(of["state"])
 
 
-def _status(member: Json) -> str:
-    reason = f"; {member['reason']}" if member["reason"] else ""
-    return f"{member['name']}: {member['status']}{reason}"
+def _state(cluster: Json) -> str:
+    counts = _counts(cluster["machines"])
+    return f"{cluster['state']} ({counts})" if counts else str(cluster["state"])
+
+
+def _tier_state(tier: Json) -> str:
+    machines = tier["machines"]
+    counts = _counts(machines, tier["noun"])
+    # A tier that was read whole is "unknown" only if none of it is plainly running or stopped.
+    if tier["state"] == "unknown" and (machines["running"] or machines["stopped"]):
+        return f"not read in full; last seen with {counts}"
+    return counts or ("gate" if tier["state"] == "gate" else "nothing found")
+
+
+def _status(member: Json, error: Json | None) -> str:
+    """Its reason is left out if the error above has already given it."""
+    is_news = member["reason"] and member["reason"] not in (error or {}).get("message", "")
+    return f"{member['name']}: {member['status']}" + (f"; {member['reason']}" if is_news else "")
 
 
 def _what_failed(last: Json) -> str:
@@ -136,7 +153,8 @@ def _last_action_rows(last: Json, execution: str) -> Iterator[Row]:
     cause = f"by {_person(last['by'])}" if last.get("by") else last["reason"]
     when = f"{moment(last['at'])} ({cause})"
     if last.get("execution") == execution:
-        yield _row("began", when)
+        again = f"; this was try {last['tries']}" if last["tries"] > 1 else ""
+        yield _row("asked", when + again)
     elif last.get("status") in _FAILURES:
         yield _row("last", (f"✗ {_what_failed(last)} {when}", "red"))
         if last["error"]:
@@ -153,7 +171,9 @@ def _is_retry(cluster: Json) -> bool:
 
 def _next_row(cluster: Json) -> Row:
     if _is_retry(cluster):
-        return ("next try", "bold"), f"{moment(cluster['next']['at'])} ({cluster['next']['reason']})"
+        # The rest of the reason says why the first try was due, which reads as the reason for this one.
+        which = cluster["next"]["reason"].partition(":")[0]
+        return ("next try", "bold"), f"{moment(cluster['next']['at'])} ({which})"
     return _row("next", _change(cluster["next"]))
 
 
@@ -192,7 +212,7 @@ def _person(by: str) -> str:
 def _warning_rows(cluster: Json, shown_anyway: list[str]) -> Iterator[Row]:
     for warning in (cluster["last_action"] or {}).get("warnings") or ():
         if warning not in shown_anyway:
-            yield ("warning", "yellow"), warning
+            yield ("warning", "yellow"), with_local_times(warning)
 
 
 def _calendar_rows(calendar: Json | None) -> Iterator[Row]:
@@ -210,7 +230,7 @@ def _calendar_rows(calendar: Json | None) -> Iterator[Row]:
 def _tier_rows(tiers: list[Json]) -> Iterator[Row]:
     for tier in tiers:
         yield _row(f"tier {tier['number']}", tier["description"])
-        yield "", (_state(tier), _STATE_STYLES.get(tier["state"], "dim"))
+        yield "", (_tier_state(tier), _STATE_STYLES.get(tier["state"], "dim"))
 
 
 def _match_rows(matches: list[Json]) -> Iterator[Row]:

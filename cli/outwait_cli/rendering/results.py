@@ -14,7 +14,7 @@ from outwait_cli.rendering.clusters import (
     headlines_failure,
     show_cluster_list,
 )
-from outwait_cli.rendering.words import counted, duration
+from outwait_cli.rendering.words import counted, duration, with_local_times
 from outwait_cli.terminal import Part
 
 
@@ -65,13 +65,15 @@ def outcome_rows(result: Json) -> Iterator[Row]:
 
 
 def _remarks(result: Json) -> Iterator[Row]:
+    # A cluster's other rows are in local time, and a reader compares these with them.
+    spell = with_local_times if str(result["operation"]).startswith("cluster.") else str
     if (plan := result.get("plan")) is not None and not result["error"]:
         for index, step in enumerate(plan or ["Nothing to do."]):
-            yield ("" if index else "plan", "cyan"), step
+            yield ("" if index else "plan", "cyan"), spell(step)
     for warning in result["warnings"]:
         # A skipped run repeats its reason as a warning, for programs that don't know `skipped`.
         if warning != result["output"].get("skipped"):
-            yield ("warning", "yellow"), warning
+            yield ("warning", "yellow"), spell(warning)
 
 
 def _effort(result: Json) -> Part:
