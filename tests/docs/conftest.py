@@ -1,3 +1,3 @@
-from tests.cli.conftest import outwait
+from tests.cli.conftest import outwait, stack
 
-__all__ = ["outwait"]
+__all__ = ["outwait", "stack"]
