@@ -100,9 +100,16 @@ class _Metered(Sandbox):
         self.used["Events and firings"] += model.name == "PutEvents"
         if model.name == "PutItem":
             self.used["DynamoDB write units"] += math.ceil(_size(params["Item"]) / 1024)
+        if model.name == "TransactWriteItems":
+            # A debt is smaller than one unit, and a write in a transaction costs double.
+            self.used["DynamoDB write units"] += 2 * len(params["TransactItems"])
+        if model.name == "BatchGetItem":
+            # Each key is billed as a read of its own, whether or not it has an item.
+            asked = params["RequestItems"].values()
+            self.used["DynamoDB read units"] += sum(len(each["Keys"]) for each in asked)
 
     def _count_read(self, parsed: Any, model: Any, **_: Any) -> None:
-        if model.name != "PutItem":
+        if model.name in ("GetItem", "Query"):
             items = parsed.get("Items") or [parsed.get("Item", {})]
             self.used["DynamoDB read units"] += max(1, math.ceil(sum(map(_size, items)) / 4096))
 
