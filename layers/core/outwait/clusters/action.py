@@ -8,6 +8,7 @@ from typing import ClassVar, TypeVar
 
 from outwait.clusters import admission, writes
 from outwait.clusters.debts import convert_format_1
+from outwait.clusters.ending import conclude_action
 from outwait.clusters.entries import gates_of, tiers_digest
 from outwait.clusters.needs import Needs
 from outwait.clusters.observation import Observation, can_explain, explain, with_attempts
@@ -241,26 +242,7 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
 
     @classmethod
     def conclude(cls, request: PowerRequestT, memory: Json, ending: Ending, services: Services) -> Conclusion:
-        now, applied = services.clock.now(), load_definition(services.store, request.name)
-        if memory.get("created_by") != applied.created_by or applied.definition is None:
-            return super().conclude(request, memory, ending, services)
-        power = current_power(request.name, memory, applied)
-        schedule = schedule_for(request.name, applied, power, services.office_hours)
-        progress = power.progress.get(ending.execution)
-        warnings = list(progress.warnings) if progress else []
-        if progress:
-            # The rest is of no more use, and may be large.
-            power.progress[ending.execution] = Progress(tiers="", warnings=progress.warnings)
-        admission.note_ending(power, ending, warnings)
-        is_mine = power.last is not None and power.last.execution == ending.execution
-        fresh = report(replace(schedule, is_alive=not is_mine), now)
-        output = fresh | ending.output | {key: fresh[key] for key in ("until", "hold", "last_action", "next")}
-        notes = (
-            admission.replaced_hold(schedule, ending.execution),
-            admission.after_failure(schedule, ending.execution, now) if ending.error else None,
-        )
-        warnings += filter(None, notes)
-        return Conclusion(power.serialise(), output, admission.is_news(power, ending), warnings)
+        return conclude_action(request.name, cls.action, memory, ending, services)
 
     def schedule(self, situation: Situation) -> Schedule:
         power = current_power(self.request.name, situation.memory, self._defined.applied)

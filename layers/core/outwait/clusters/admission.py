@@ -1,4 +1,4 @@
-"""How a hibernate or wake enters a cluster's record, and how its end is noted. It is all pure."""
+"""How a hibernate or wake enters a cluster's record. Nothing here reads or writes."""
 
 from datetime import datetime
 
@@ -6,13 +6,10 @@ from outwait.clock import rfc3339
 from outwait.clusters.entries import tiers_digest
 from outwait.clusters.power_requests import HibernateRequest
 from outwait.clusters.schedule import Schedule
-from outwait.clusters.stored import Hold, LastAction, PowerAction, PowerMemory
-from outwait.lifecycle.operation import Ending
+from outwait.clusters.stored import Hold, LastAction, PowerAction
 
 # Runs of one action may overlap. Older ones than these just read their tiers again.
 _RUNS_REMEMBERED = 2
-_WARNINGS_KEPT = 5
-_LONGEST_KEPT_TEXT = 1000
 
 
 def why_skipped(schedule: Schedule, action: PowerAction, now: datetime) -> str | None:
@@ -92,30 +89,6 @@ def _failure_of(last: LastAction, *, is_running: bool) -> str | None:
     return last.error.code if last.error else "Internal"
 
 
-def note_ending(power: PowerMemory, ending: Ending, warnings: list[str]) -> None:
-    last = power.last
-    if last is None or last.execution != ending.execution:
-        return
-    last.succeeded, last.error = ending.error is None, ending.error
-    if last.error:
-        last.error = last.error.model_copy(update={"message": last.error.message[:_LONGEST_KEPT_TEXT]})
-    last.warnings = [warning[:_LONGEST_KEPT_TEXT] for warning in warnings[:_WARNINGS_KEPT]]
-    # A hibernate that could not begin must not keep the cluster from waking, or from sleeping, on time.
-    gave_up = ending.error and last.action == "hibernate" and not ending.changed
-    if gave_up and power.hold and power.hold.execution == ending.execution:
-        power.hold, power.earlier_hold = power.earlier_hold, None
-
-
-def is_news(power: PowerMemory, ending: Ending) -> bool:
-    """People hear of a first failure, a new kind of failure and the recovery, but not of each retry."""
-    last = power.last
-    if last is None or last.execution != ending.execution:
-        return ending.error is not None
-    if ending.error is None:
-        return last.earlier_error is not None
-    return not last.scheduled or ending.error.code != last.earlier_error
-
-
 def describe_hold(schedule: Schedule, hold: Hold) -> str:
     """ "awake until 2027-03-01T23:00:00Z"."""
     end = schedule.hold_end(hold)
@@ -137,16 +110,3 @@ def replaced_hold(schedule: Schedule, execution: str) -> str | None:
         f"This replaces a hold that {old.by or 'somebody'} set at {rfc3339(old.since)}{note}, "
         f"which kept the cluster {describe_hold(schedule, old)}."
     )
-
-
-def after_failure(schedule: Schedule, execution: str, now: datetime) -> str | None:
-    """What a manual action's failure means for its hold."""
-    last, hold = schedule.power.last, schedule.hold_at(now)
-    if last is None or last.execution != execution or last.scheduled or not schedule.definition.schedule:
-        return None
-    if hold and hold.execution == execution:
-        return f"The hold stands, so the schedule keeps trying to have it {describe_hold(schedule, hold)}."
-    if schedule.power.hold and schedule.power.hold.execution == execution:
-        return "Its hold has ended, so the cluster follows its calendar."
-    follows = f"stays {describe_hold(schedule, hold)}, as before" if hold else "follows its calendar"
-    return f"Nothing was stopped, so its hold is not kept, and the cluster {follows}."

@@ -1,12 +1,11 @@
 """Storing a cluster's definition."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import Field
 
+from outwait.clusters.changes import describe_changes
 from outwait.clusters.debts import format_1_key
 from outwait.clusters.definition import Definition
 from outwait.clusters.editing import EditDefinition
@@ -84,7 +83,7 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
         )
 
     def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
-        return _changes(self.name, observation.cluster.applied.definition, self.definition.serialise())
+        return describe_changes(observation.cluster.applied.definition, self.definition)
 
     def describe(self, observation: Before, situation: Situation) -> Json:
         cluster, now, wanted = observation.cluster, situation.now, self._wanted(observation, situation)
@@ -96,7 +95,7 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
         return {
             **output,
             "next_stop": change(next_to(schedule, "hibernate", now, owes=output["owed"] > 0)),
-            "changes": _changes(self.name, cluster.applied.definition, self.definition.serialise()),
+            "changes": describe_changes(cluster.applied.definition, self.definition),
             "matches": list(_matches(observation.survey)),
         }
 
@@ -112,6 +111,7 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
             # An edit keeps this, so that one made just after closing time does not cancel the night.
             since=old.since if old.definition and old.definition.get("schedule") else self.started_at,
             created_by=old.created_by if old.definition else situation.execution,
+            created_at=old.created_at if old.definition else self.started_at,
             changed_by=situation.execution,
             changed_at=self.started_at,
             snapshots=survey.snapshots({}),
@@ -142,20 +142,6 @@ def _not_in_doubt(before: Before) -> set[str]:
     unread = [each.entry.id for each in before.survey.selections if each.group is None or each.gaps]
     stopped = before.cluster.power.stopped
     return before.stopped - {key for entry_id in unread for key in stopped.get(entry_id, ())}
-
-
-def _changes(name: str, old: Json | None, new: Json) -> list[str]:
-    if old is None:
-        return [f"Add the cluster {name}."]
-
-    def shown(value: Any) -> str:
-        return "the default" if value is None else json.dumps(value)[:1000]
-
-    return [
-        f"Change {field} from {shown(old.get(field))} to {shown(new.get(field))}."
-        for field in {**new, **old}
-        if old.get(field) != new.get(field)
-    ]
 
 
 def _matches(survey: Survey) -> Iterator[Json]:

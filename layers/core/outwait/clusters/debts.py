@@ -96,7 +96,7 @@ def read_debts(
     unreadable = {}
     for key, stored in found.items():
         try:
-            debt = _parse(stored)
+            debt = parse_debt(stored)
         except OutwaitError as error:
             unreadable[key] = error
         else:
@@ -125,7 +125,7 @@ def convert_format_1(store: Store, name: str, now: datetime) -> None:
         raise Busy("another run changed the record", retry_after=1)
 
 
-def _parse(stored: Stored) -> Debt:
+def parse_debt(stored: Stored) -> Debt:
     try:
         debt = Debt.model_validate_json(stored.body)
     except ValidationError:

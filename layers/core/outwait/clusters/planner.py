@@ -146,6 +146,8 @@ def reason_of(need: Need, explained: Mapping[str, str]) -> str | None:
 def _name_a_few(pending: Sequence[Need], explained: Mapping[str, str]) -> str:
     def shown(need: Need) -> str:
         reason = reason_of(need, explained)
-        return f"{need.member.name} ({need.member.status}{f': {reason}' if reason else ''})"
+        # Beside an error, the status would only push the cause out of sight.
+        facts = (reason,) if need.problem else (need.member.status, reason)
+        return f"{need.member.name} ({': '.join(filter(None, facts))})"
 
     return some_of([shown(need) for need in pending[:3]], total=len(pending))

@@ -8,12 +8,12 @@ from pydantic import Field
 from outwait.clusters.debts import format_1_key, read_debts
 from outwait.clusters.definition import ClusterName
 from outwait.clusters.editing import EditDefinition
+from outwait.clusters.ending import left_by_removal
 from outwait.clusters.report import blank_report, report
 from outwait.clusters.schedule import schedule_of
 from outwait.clusters.stored import StoredCluster
 from outwait.errors import OutwaitError
 from outwait.lifecycle.operation import Decision, Json, Request, Situation
-from outwait.wording import some_of
 
 
 class RemoveRequest(Request):
@@ -47,12 +47,7 @@ class RemoveCluster(EditDefinition[RemoveRequest, Before]):
         return Before(cluster, sorted({debt.name for debt in debts.live.values()}))
 
     def decide(self, observation: Before, situation: Situation) -> Decision:
-        warnings, old = [], observation.cluster.applied
-        if observation.asleep:
-            warnings.append(
-                f"Put to sleep by {self.name}: {some_of(observation.asleep)}. They stay off until a cluster "
-                "that selects them wakes, such as this one under a new name."
-            )
+        warnings, old = left_by_removal(self.name, observation.asleep), observation.cluster.applied
         # All but the definition is kept, so that a retry or a second removal can give the same warning.
         removed = old.model_copy(update={"definition": None, "changed_by": situation.execution})
         if observation.cluster.power_record.memory.get("caught_up_with") == old.changed_by:

@@ -67,11 +67,12 @@ def _last_action(last: LastAction, *, is_running: bool) -> Json:
     else:
         status = "SUCCEEDED" if last.succeeded else "RUNNING"
     details = last.model_dump(include={"tries", "execution", "by", "note", "warnings"})
+    details["tried_at"] = rfc3339(last.began_at or last.at)
     return {**(change(last) or {}), "status": status, "error": error and error.model_dump(), **details}
 
 
 def _tier(number: int, entries: Sequence[Entry], power: PowerMemory) -> Json:
-    description = " and ".join(entry.selector.describe() for entry in entries)
+    description = " + ".join(entry.selector.describe() for entry in entries)
     tier = {"number": number, "description": description, **_summary(entries, power)}
     nouns = {entry.selector.noun for entry in entries if isinstance(entry.selector, MemberSelector)}
     if not nouns:

@@ -158,7 +158,10 @@ class Schedule:
         last, hold = self.power.last, self.power.hold
         after = (last.began_at or last.at) if last else self.applied.since
         causes = []
-        if (boundary := self.calendar.latest_boundary(now)) and boundary.action == action:
+        boundary = self.calendar.latest_boundary(now)
+        if action == "hibernate" and boundary and boundary.action == "wake":
+            boundary = self._closing_still_served(now)
+        if boundary and boundary.action == action:
             causes.append(Due(action, boundary.at, boundary.reason, is_boundary=True))
         if hold and (end := self.hold_end(hold)):
             causes.append(Due(action, end, "`until` ends" if hold.until else "the hold ends"))

@@ -73,6 +73,7 @@ class DefinitionMemory(_Memory):
     since: datetime | None = None
     # The execution that added it, which tells it apart from a removed cluster of the same name.
     created_by: str | None = None
+    created_at: datetime | None = None
     changed_by: str | None = None
     changed_at: datetime | None = None
     # By entry id, as the apply saw them.

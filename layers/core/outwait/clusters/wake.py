@@ -112,8 +112,8 @@ class WakeCluster(PowerOperation[WakeRequest]):
         if names := survey.left_behind(assessment.power.stopped_keys()):
             assessment.progress.warnings.insert(
                 0,
-                f"Not woken, because they are deleted, skipped or no longer selected: {some_of(names)}. "
-                "Any that still exist wake with the next cluster that selects them.",
+                f"Not woken: {some_of(names)}. Whatever is deleted, skipped or no longer selected stays off, "
+                "until a cluster that selects it wakes.",
             )
 
     def _rehearse(self, assessment: Assessment, survey: Survey) -> Decision:

@@ -73,7 +73,8 @@ def _conclude(run: Run, record: Record, services: Services, parse: Parser) -> Co
         kind, request = parse(run.request)
         if not issubclass(kind, Operation):
             return None
-        ending = Ending(run.execution, run.error, run.changed, run.output)
+        subjects = [attempt.subject for attempt in record.attempts if attempt.execution == run.execution]
+        ending = Ending(run.execution, run.started_at, run.error, run.changed, run.output, subjects)
         conclusion = kind.conclude(request, record.memory, ending, services)
     except OutwaitError:
         return None

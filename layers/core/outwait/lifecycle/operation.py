@@ -181,10 +181,13 @@ class Ending:
     """How a run ended."""
 
     execution: str
+    started_at: datetime
     error: Problem | None
     # Whether any of its writes reached the provider, or may have.
     changed: bool
     output: Json
+    # The subjects of its attempts, as far as the record still has them.
+    subjects: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
