@@ -131,6 +131,8 @@ def test_apply_counts_groups_as_groups_and_says_what_sleep_does_to_them(outwait,
     shown = rows(outwait("cluster", "apply", "-", stdin=shop))
     assert {"2 machines: shop-app-1, shop-app-2", "1 group: shop-workers", effect} <= set(shown)
     assert [row[:6] for row in shown if row.startswith("tier")] == ["tier 1", "tier 1"]
+    alone = outwait("cluster", "apply", "-", stdin={**SHOP, "tiers": [WORKERS]})
+    assert "state running (1 group running)" in rows(alone)
 
 
 @pytest.mark.parametrize("operation", ["get", "apply", "wake", "list"])

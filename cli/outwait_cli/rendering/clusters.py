@@ -117,7 +117,6 @@ def _row(label: str, words: Part) -> Row:
 
 
 def _counts(machines: Json, noun: str | None = None) -> str:
-    """Only a tier knows what its members are: "2 groups stopped". A cluster has "2 stopped"."""
     return ", ".join(
         f"{counted(number, noun) if noun else f'{number:,}'} {word}"
         for power, word in (("running", "running"), ("stopped", "stopped"), ("other", "in between"))
@@ -126,7 +125,9 @@ def _counts(machines: Json, noun: str | None = None) -> str:
 
 
 def _state(cluster: Json) -> str:
-    counts = _counts(cluster["machines"])
+    """A bare number reads as machines, so a cluster of groups says "2 groups stopped"."""
+    nouns = {tier["noun"] for tier in cluster.get("tiers") or () if tier["machines"]["total"]}
+    counts = _counts(cluster["machines"], nouns.pop() if len(nouns) == 1 and nouns != {"machine"} else None)
     return f"{cluster['state']} ({counts})" if counts else str(cluster["state"])
 
 
