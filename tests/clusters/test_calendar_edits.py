@@ -166,6 +166,13 @@ def test_a_cluster_applied_on_a_saturday_sleeps_that_evening(world):
     assert running(world) == set()
 
 
+def test_a_new_cluster_that_is_never_awake_is_not_stopped_at_once_but_is_within_a_day(world):
+    apply(world, gcp_tier(world, "app"), awake=[])
+
+    assert (sweep_at(world, at(1, "12:15")), running(world)) == ([], APP)
+    assert (sweep_at(world, at(2, "12:15")), running(world)) == (SLEPT, set())
+
+
 def test_a_manual_action_ends_the_free_night(world):
     world.time.advance_to(at(1, "21:00"))
     apply(world, gcp_tier(world, "app"))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from outwait.providers.gcp.machines import GcpMachines
 from outwait_cli.sandbox.clouds.faults import Fault
 from tests.support.clusters import (
     ALWAYS,
@@ -107,6 +108,25 @@ def test_hours_widened_during_a_hibernate_spare_the_tiers_that_are_still_up(worl
 
     assert (code(world.wait(hibernate)), running(world)) == ("Superseded", DB)
     assert (sweep_at(world, at(1, "20:15")), running(world)) == (WOKE, DB | APP)
+
+
+def test_hours_widened_between_two_batches_of_one_tier_spare_the_second(world, monkeypatch):
+    monkeypatch.setattr(GcpMachines, "batch_size", 1)
+    gcp, tier = world.clouds.gcp, gcp_tier(world, "app")
+    apply(world, tier, awake=ALWAYS)
+    widened = world.store.get("definition/dev").body
+    apply(world, tier)
+    log_effect = gcp.log_effect
+
+    # Both batches go out in one invocation, so no other execution could run between them.
+    def widen(*effect):
+        world.store.swap("definition/dev", world.store.get("definition/dev").version, widened)
+        log_effect(*effect)
+
+    gcp.log_effect = widen
+    result = world.wait(start_at_closing_time(world))
+
+    assert (code(result), len(running(world))) == ("Superseded", 1)
 
 
 def test_hours_widened_while_a_stop_waits_to_be_sent_again_spare_that_machine(world):

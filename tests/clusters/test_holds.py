@@ -118,6 +118,28 @@ def test_a_wake_that_times_out_keeps_its_hold_and_the_sweep_keeps_trying(world, 
     assert sweep_at(world, at(2, "20:00")) == ([] if fields else SLEPT)
 
 
+def test_a_wake_that_fails_on_its_connection_keeps_its_hold_too(world):
+    asleep_since_monday(world, gcp_tier(world, "app"))
+    connection = world.connections["gcp"].pop("default")
+
+    result = world.run(WAKE, until="3d")
+    world.connections["gcp"]["default"] = connection
+
+    assert (result["status"], bool(about_the_hold(result))) == ("FAILED", True)
+    assert (sweep_at(world, at(1, "21:15")), running(world)) == (WOKE, APP)
+
+
+def test_a_hibernate_that_fails_on_its_connection_says_that_it_leaves_no_hold(world):
+    apply(world, gcp_tier(world, "app"))
+    connection = world.connections["gcp"].pop("default")
+
+    result = world.run(HIBERNATE, until="3d")
+    world.connections["gcp"]["default"] = connection
+
+    assert (result["status"], get(world)["hold"]) == ("FAILED", None)
+    assert about_the_hold(result)
+
+
 def test_a_wake_that_is_aborted_is_finished_by_the_sweep(world):
     asleep_since_monday(world, gcp_tier(world, "db"), gcp_tier(world, "app"))
     wake = world.start(WAKE, until="3d")

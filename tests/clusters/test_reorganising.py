@@ -191,6 +191,14 @@ def test_a_machine_whose_labels_hide_it_is_named_and_wakes_once_they_are_reverte
     assert (sweep_at(world, at(2, "08:00")), running(world)) == (WOKE, APP)
 
 
+def test_a_wake_that_fails_in_a_later_tier_still_names_what_it_left_behind(world):
+    asleep_since_monday(world, gcp_tier(world, "db"), gcp_tier(world, "app", 1))
+    relabel(world, "db-2", {})
+    world.clouds.gcp.machine("app-1").forbidden = True
+
+    assert "db-2" in warned(world.run(WAKE))
+
+
 def test_a_group_that_is_dropped_keeps_its_sizes_until_it_is_selected_again(world):
     app, workers = gcp_tier(world, "app"), group_tier(world)
     asleep_since_monday(world, app, workers)

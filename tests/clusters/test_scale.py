@@ -18,6 +18,7 @@ from tests.support.clusters import (
     gcp_tier,
     remove,
     sweep_at,
+    warned,
 )
 
 
@@ -99,7 +100,7 @@ def test_the_largest_cluster_is_given_as_many_other_members_in_its_sleep(world):
     apply(world, old)
     world.ok(HIBERNATE)
 
-    assert "5,000" in " ".join(apply(world, new)["warnings"])
+    assert "and 4,980 more" in warned(apply(world, new))
     world.ok(HIBERNATE)
     world.ok(WAKE)
 

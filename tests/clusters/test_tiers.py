@@ -187,6 +187,17 @@ def test_a_tier_that_never_matched_lets_the_others_wake_and_then_fails_the_run(w
     assert f"tier {place + 1}" in result["error"]["message"].lower()
 
 
+def test_a_tier_that_was_deleted_while_asleep_is_still_only_a_warning_at_the_next_try(world):
+    asleep_since_monday(world, gcp_tier(world, "db", 1), gcp_tier(world, "app"))
+    world.clouds.gcp.delete_machine("db-1")
+    world.clouds.gcp.machine("app-1").forbidden = True
+    assert code(world.run(WAKE)) == "AccessDenied"
+    world.clouds.gcp.machine("app-1").forbidden = False
+
+    assert "db-1" in warned(world.ok(WAKE))
+    assert running(world) == APP
+
+
 def test_a_deleted_member_of_one_tier_does_not_excuse_another_that_never_matched(world):
     app = gcp_tier(world, "app")
     asleep_since_monday(world, app)
