@@ -1,0 +1,25 @@
+import pytest
+
+from outwait.clusters.kinds import KINDS
+from tests.kinds.adapter import adapter_of, registered
+from tests.kinds.shop import Shop
+from tests.kinds.toys import KINDS as TOY_KINDS
+from tests.kinds.toys import Toys
+
+
+@pytest.fixture(params=registered())
+def kind(request, world):
+    """Each registered kind's adapter, on an empty cloud."""
+    return adapter_of(request.param)(world, request.param.partition("/")[0])
+
+
+@pytest.fixture
+def shop(kind):
+    return Shop(kind)
+
+
+@pytest.fixture
+def toys(world, monkeypatch):
+    """The provider `toy`, registered for one test."""
+    monkeypatch.setitem(KINDS, "toy", TOY_KINDS)
+    return Toys.of(world.services)
