@@ -49,6 +49,8 @@ def test_work_that_ends_with_its_write_never_waits(world):
 
 def test_a_sweep_with_nothing_due_takes_five_transitions(world):
     apply(world, gcp_tier(world, "app"))
+    # A cluster that is applied in its open hours is due one wake.
+    world.sweep()
 
     assert world.sweep() == []
     assert transitions([*world.executions().values()][-1]) == 5

@@ -21,6 +21,20 @@ def test_an_infra_id_takes_unlabelled_machines_by_their_name(dev):
     assert dev.cloud.running() == {"devil", "old-dev-1", "dev-elsewhere"}
 
 
+def test_present_is_left_to_googles_own_filter(dev):
+    dev.add("empty", labels={"env": "dev", "sleeps": ""})
+    dev.add("filled", labels={"env": "dev", "sleeps": "nightly"})
+    dev.add("unmarked")
+    dev.add("prod", labels={"env": "prod", "sleeps": ""})
+    applied = dev.apply(labels={"env": "dev", "sleeps": {"present": True}})
+    assert "env=dev sleeps=*" in applied["output"]["matches"][0]["tier"]
+    dev.ok("hibernate")
+    assert dev.cloud.running() == {"unmarked", "prod"}
+    for call in dev.calls("aggregated"):
+        assert call.request.url.params["filter"] == '(labels.env = "dev") (labels.sleeps:*)'
+        assert ("unmarked" in call.response.text, "prod" in call.response.text) == (False, False)
+
+
 def test_a_mistyped_project_is_not_found(dev):
     dev.add("a")
     dev.apply(project="acme-dve")
@@ -33,6 +47,10 @@ def test_a_mistyped_project_is_not_found(dev):
         ({"labels": {}}, "labels"),
         ({"labels": {"env": 'x") OR (name:*'}}, "labels"),
         ({"labels": {"Env": "dev"}}, "labels"),
+        ({"labels": {"env": ""}}, "labels"),
+        ({"labels": {"env": "*"}}, "labels"),
+        ({"labels": {"env": {"present": False}}}, "{present: true}"),
+        ({"labels": {"env:* OR name": {"present": True}}}, "labels"),
         ({"infra_id": "dev.*"}, "infra_id"),
         ({"project": "acme/../other"}, "project"),
     ],

@@ -90,12 +90,12 @@ def test_a_forbidden_machine_holds_up_no_other(dev):
 
 
 def test_a_deleted_machine_is_reported_and_fails_no_wake(dev):
-    _, gone = dev.add("kept", "gone")
+    dev.add("kept", "vanished")
     dev.apply()
     dev.ok("hibernate")
-    dev.cloud.delete_machine("gone")
+    dev.cloud.delete_machine("vanished")
     [warning] = dev.ok("wake")["warnings"]
-    assert gone.id in warning or "/gone" in warning
+    assert "vanished" in warning
     assert dev.cloud.running() == {"kept"}
 
 
@@ -103,8 +103,7 @@ def test_a_young_openshift_cluster_is_spared_by_the_schedule_and_warned_of_by_ha
     dev.add("dev-master", labels=owned_by(dev, "dev"), created_at=dev.world.time.now() - timedelta(hours=1))
     dev.apply(infra_id="dev")
     dev.world.time.advance(timedelta(hours=8, minutes=1).total_seconds())
-    [result] = dev.world.sweep()
-    assert (result["status"], dev.cloud.running()) == ("SUCCEEDED", {"dev-master"})
+    assert (dev.world.sweep(), dev.cloud.running()) == ([], {"dev-master"})
     assert "25 hours" in dev.ok("hibernate")["warnings"][0]
     assert dev.cloud.running() == set()
 

@@ -50,6 +50,32 @@ def test_a_night_touches_only_the_running_servers_that_have_every_tag(lab, tag, 
     assert len(lab.writes()) == 2
 
 
+def test_a_wake_finds_its_servers_however_the_region_is_given(simulated, tag):
+    lab = simulated
+    server = lab.add_server(tags=[tag])
+    connection = lab.world.connections["openstack"]["default"]
+    apply(lab, tag, region=connection.pop("region_name"))
+    lab.world.ok(HIBERNATE)
+    apply(lab, tag)
+    lab.world.ok(WAKE)
+    assert statuses(lab, server) == ["ACTIVE"]
+
+
+def test_the_skip_mark_may_be_a_metadata_key(simulated, tag):
+    marked = simulated.wire.add_server("marked", tags=[tag], metadata={"outwait-skip": ""}).id
+    plain = simulated.wire.add_server("plain", tags=[tag], metadata={"note": "outwait-skip"}).id
+    apply(simulated, tag)
+    simulated.world.ok(HIBERNATE)
+    assert statuses(simulated, marked, plain) == ["ACTIVE", "SHUTOFF"]
+
+
+def test_exclude_takes_an_id_since_servers_may_share_a_name(lab, tag):
+    kept, stopped = lab.add_server("web", tags=[tag]), lab.add_server("web", tags=[tag])
+    apply(lab, tag, exclude=[kept])
+    lab.world.ok(HIBERNATE)
+    assert statuses(lab, kept, stopped) == ["ACTIVE", "SHUTOFF"]
+
+
 def test_a_mistyped_tag_is_not_found(lab, tag):
     assert apply(lab, tag)["warnings"]
     assert lab.world.run(HIBERNATE)["error"]["code"] == "NotFound"
@@ -102,11 +128,9 @@ def test_a_locked_or_broken_server_holds_up_no_other(lab, tag):
     lab.break_server(broken)
     apply(lab, tag)
     result = lab.world.run(HIBERNATE, timeout=60)
-    reasons = {straggler["name"]: straggler["reason"] for straggler in result["output"]["stragglers"]}
-    assert (result["status"], reasons) == (
-        "TIMED_OUT",
-        {"locked": "The server is locked.", "broken": "it is ERROR"},
-    )
+    left = {straggler["name"]: straggler for straggler in result["output"]["stragglers"]}
+    assert (result["status"], left.keys()) == ("TIMED_OUT", {"locked", "broken"})
+    assert (left["locked"]["reason"], left["broken"]["status"]) == ("The server is locked.", "ERROR")
     assert statuses(lab, locked, broken, sound) == ["ACTIVE", "ERROR", "SHUTOFF"]
 
 
@@ -123,11 +147,11 @@ def test_an_ephemeral_disk_is_reported_before_anything_is_shelved(lab, tag):
 
 
 def test_a_server_deleted_overnight_is_reported_and_fails_no_wake(lab, tag):
-    deleted, kept = lab.add_server(tags=[tag]), lab.add_server(tags=[tag])
+    deleted, kept = lab.add_server("vanished", tags=[tag]), lab.add_server(tags=[tag])
     apply(lab, tag)
     lab.world.ok(HIBERNATE)
     lab.delete_server(deleted)
-    assert deleted in lab.world.ok(WAKE)["warnings"][0]
+    assert "vanished" in lab.world.ok(WAKE)["warnings"][0]
     assert statuses(lab, kept) == ["ACTIVE"]
 
 
