@@ -237,7 +237,8 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
         schedule, assessed = self.schedule(situation), self._assessed
         schedule.power.snapshots, schedule.power.census = assessed.power.snapshots, None
         pending = (need for needs in assessed.of_tier(assessed.tier) for need in needs.pending)
-        unfinished = ((need.member, reason_of(need, observation.explained)) for need in pending)
+        usual = f"it has yet to {self.verb}"
+        unfinished = ((need.member, reason_of(need, observation.explained) or usual) for need in pending)
         return report(schedule, situation.now, () if self.request.dry_run else unfinished)
 
     @classmethod

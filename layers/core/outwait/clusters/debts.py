@@ -40,6 +40,11 @@ class Debt(BaseModel):
     # The token of the attempt that created it, until any other attempt relies on it too.
     created_by: str | None = None
 
+    def label(self, key: str) -> str:
+        """The name, with the id where that adds something, since names need not be unique."""
+        member_id = key.rpartition("/")[2]
+        return self.name if member_id in self.name else f"{self.name} ({member_id})"
+
 
 def member_key(selector: Selector, member: Member) -> str:
     return "/".join(filter(None, (selector.provider, selector.kind, member.scope, member.id)))

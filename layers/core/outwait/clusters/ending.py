@@ -39,7 +39,7 @@ def conclude_action(
     warnings = []
     if progress := power.progress.get(ending.execution):
         # The rest of it is of no more use, and may be large. A retried Finalize needs the warnings again.
-        warnings = progress.warnings
+        warnings = [*progress.not_in_their_tier, *progress.warnings]
         power.progress[ending.execution] = Progress(tiers="", warnings=warnings)
     _note_ending(power, ending, warnings)
     is_last = power.last is not None and power.last.execution == ending.execution
@@ -58,7 +58,9 @@ def _stopped_during_removal(name: str, memory: Json, ending: Ending, services: S
     keys = {*ending.subjects, *PowerMemory.read(memory, power_key(name)).stopped_keys()}
     # Finalize's role reads only single items, and a message names only a few members.
     found = (services.store.get(document_key(key)) for key in sorted(keys)[: NAMES_SHOWN + 1])
-    return left_by_removal(name, [parse_debt(stored).name for stored in found if stored], len(keys))
+    return left_by_removal(
+        name, [parse_debt(stored).label(stored.key) for stored in found if stored], len(keys)
+    )
 
 
 def left_by_removal(name: str, asleep: list[str], total: int = 0) -> list[str]:

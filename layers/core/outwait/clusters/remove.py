@@ -44,7 +44,7 @@ class RemoveCluster(EditDefinition[RemoveRequest, Before]):
         unconverted = cluster.power.owed or ()
         keys = {*cluster.power.stopped_keys(), *map(format_1_key, unconverted)}
         debts = read_debts(self.context.services.store, sorted(keys), situation.now, unconverted=unconverted)
-        return Before(cluster, sorted({debt.name for debt in debts.live.values()}))
+        return Before(cluster, sorted({debt.label(key) for key, debt in debts.live.items()}))
 
     def decide(self, observation: Before, situation: Situation) -> Decision:
         warnings, old = left_by_removal(self.name, observation.asleep), observation.cluster.applied

@@ -144,6 +144,9 @@ class Progress(BaseModel):
     gate_notes: dict[str, dict[str, Any]] = {}
     # What a wake found no match for. It fails with these once every other tier is awake.
     unmatched: list[str] = []
+    # Warnings about sleeping members that have left a finished tier. A later tier may still select them, so
+    # these are given only if the wake fails before it has read them all.
+    not_in_their_tier: list[str] = []
     warnings: list[str] = []
 
 

@@ -75,7 +75,7 @@ class Survey:
     def left_behind(self, keys: Iterable[str]) -> list[str]:
         """The names of those among `keys` that are still owed, though no selection here has them."""
         listed = set(self.listed_keys(self.selections))
-        return sorted({debt.name for key in keys if key not in listed and (debt := self.debts.of(key))})
+        return sorted({debt.label(key) for key in keys if key not in listed and (debt := self.debts.of(key))})
 
     def is_asleep_before(self, number: int) -> bool:
         """Whether an earlier tier is off, or is partly off by our doing."""

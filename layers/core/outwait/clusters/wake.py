@@ -37,7 +37,8 @@ class WakeCluster(PowerOperation[WakeRequest]):
 
         def perhaps_left_behind(selections: Sequence[Selection]) -> Iterable[str]:
             is_needed = self.request.dry_run or current == last or any(each.unmatched for each in selections)
-            return power.stopped_keys() if is_needed else ()
+            own = (key for each in selections for key in power.stopped.get(each.entry.id, ()))
+            return power.stopped_keys() if is_needed else own
 
         tiers = None if self.request.dry_run else {current} if current <= last else set()
         survey = self.surveyor.survey(
@@ -102,6 +103,10 @@ class WakeCluster(PowerOperation[WakeRequest]):
             selection = needs.selection
             if selection.unmatched and not _vanished_while_asleep(selection, survey, power):
                 progress.unmatched.append(selection.unmatched)
+            if names := survey.left_behind(power.stopped.get(selection.entry.id, ())):
+                progress.not_in_their_tier.append(
+                    f"Not woken, as {selection} no longer has: {some_of(names)}."
+                )
             progress.warnings += _left_off(needs)
             progress.members += len(selection.members)
             progress.taken += map(digest, selection.members) if selection.entry.kind in later_kinds else ()
@@ -109,6 +114,7 @@ class WakeCluster(PowerOperation[WakeRequest]):
         progress.finished_tiers += 1
 
     def _say_what_is_left_behind(self, assessment: Assessment, survey: Survey) -> None:
+        assessment.progress.not_in_their_tier = []
         if names := survey.left_behind(assessment.power.stopped_keys()):
             assessment.progress.warnings.insert(
                 0,
@@ -155,7 +161,7 @@ def _vanished_while_asleep(selection: Selection, survey: Survey, power: PowerMem
     """Whether all that the selector lacks was there when it was put to sleep, so that it is no mistake."""
     keys = [*power.stopped.get(selection.entry.id, ()), *power.stopped.get(FORMAT_1_ENTRY, ())]
     if selection.missing_names:
-        return set(selection.missing_names) <= set(survey.left_behind(keys))
+        return set(selection.missing_names) <= {debt.name for key in keys if (debt := survey.debts.of(key))}
     return bool(keys)
 
 
