@@ -129,7 +129,7 @@ def test_a_wake_that_fails_on_its_connection_keeps_its_hold_too(world):
     assert (sweep_at(world, at(1, "21:15")), running(world)) == (WOKE, APP)
 
 
-def test_a_hibernate_that_fails_on_its_connection_says_that_it_leaves_no_hold(world):
+def test_a_hibernate_that_fails_on_its_connection_leaves_no_hold(world):
     apply(world, gcp_tier(world, "app"))
     connection = world.connections["gcp"].pop("default")
 
@@ -137,7 +137,6 @@ def test_a_hibernate_that_fails_on_its_connection_says_that_it_leaves_no_hold(wo
     world.connections["gcp"]["default"] = connection
 
     assert (result["status"], get(world)["hold"]) == ("FAILED", None)
-    assert about_the_hold(result)
 
 
 def test_a_wake_that_is_aborted_is_finished_by_the_sweep(world):

@@ -99,6 +99,7 @@ def test_the_largest_cluster_is_given_as_many_other_members_in_its_sleep(world):
     old, new = (add_tier(nova, label, [f"{label}-{n}" for n in range(MOST_MACHINES)]) for label in "ab")
     apply(world, old)
     world.ok(HIBERNATE)
+    world.time.advance(3600)
 
     assert "and 4,980 more" in warned(apply(world, new))
     world.ok(HIBERNATE)
