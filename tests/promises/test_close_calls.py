@@ -6,6 +6,8 @@ import pytest
 
 from outwait.lifecycle.record import Record
 from outwait_cli.sandbox.clouds.faults import Fault
+from tests.promises.harness import estate
+from tests.promises.harness.calendars import Plan
 from tests.promises.harness.fate import Fate, Mishap, Script
 from tests.promises.harness.judges import violations
 from tests.promises.harness.nights import ANight
@@ -109,3 +111,20 @@ def test_a_write_is_reported_though_a_later_request_has_replaced_its_attempt():
 
         assert rig.is_running(park)
         assert rig.wait(park)["changed"]
+
+
+@pytest.mark.parametrize("is_applied_again", [False, True])
+def test_a_stop_that_is_sent_just_after_its_clusters_removal_is_named(is_applied_again):
+    with estate.stage(("db", "app")).rig() as rig:
+        rig.fate = Script({"run-0001 batch": Mishap("stall", 20)})
+        hibernate = rig.start(operation="cluster.hibernate", name="dev")
+        rig.time.advance(5)
+        assert rig.ok(operation="cluster.remove", name="dev")["warnings"] == []
+        if is_applied_again:
+            rig.ok(estate.applying("dev", Plan(("web",))))
+
+        result = rig.wait(hibernate)
+
+        assert [write.subject for write in rig.ledger.writes] == ["machine app-1", "machine app-2"]
+        assert any("app-1, app-2" in warning for warning in result["warnings"])
+        assert result in rig.alerts

@@ -9,26 +9,26 @@ POWER = ("cluster.hibernate", "cluster.wake")
 GCP_VM, GROUP = ("gcp", "vm"), ("aws", "asg")
 MISHAPS = (*AT_EACH_CALL, *AT_EACH_STATE)
 
-# Strikes cost the square of a run's length, so the quick ones take a cluster of one tier, of two kinds.
+# Strikes cost the square of a run's length, so the quick ones take a cluster of one tier.
 QUICK = [
     *(scenes.of_example(name) for name in scenes.WRITE_OPERATIONS if not name.startswith("cluster.")),
     *(scenes.of_cluster(name, GCP_VM) for name in scenes.WRITE_OPERATIONS if name.startswith("cluster.")),
-    *(scenes.of_cluster(name, GROUP) for name in POWER),
 ]
-RENAME = scenes.of_a_rename(GROUP)
+# Of these, the quick tests have only the mishaps that leave work half done.
+PARTLY_QUICK = [*(scenes.of_cluster(name, GROUP) for name in POWER), *scenes.of_a_rename(GROUP)]
 EVERY_SCENE = dict.fromkeys(
     [
         *QUICK,
         *map(scenes.of_example, scenes.WRITE_OPERATIONS),
         *(scenes.of_cluster(name, kind) for name in POWER for kind in scenes.TIER_OF_KIND),
-        *RENAME,
+        *PARTLY_QUICK,
         *scenes.of_a_rename(GCP_VM, GROUP),
     ]
 )
 
 
 def case(scene, mishap):
-    is_quick = scene in QUICK or (scene in RENAME and mishap == "die_after")
+    is_quick = scene in QUICK or (scene in PARTLY_QUICK and mishap in ("die_after", "in_part"))
     return pytest.param(scene, mishap, marks=() if is_quick else pytest.mark.large, id=f"{scene}-{mishap}")
 
 

@@ -12,6 +12,7 @@ from functools import partial
 
 from tests.promises.harness import estate, judges, people_judges
 from tests.promises.harness.calendars import AWAKE, DAY, NEVER, Plan, Version
+from tests.promises.harness.causes import was_bound_to_fail
 from tests.promises.harness.chaos import Chaos
 from tests.promises.harness.history import WINDOW, Checkpoint, History
 from tests.promises.harness.ledger import Wish
@@ -126,7 +127,7 @@ class DaysWithPeople:
         rig = self.rig
         case = judges.Case(rig.ledger, rig.asks(lambda request: Wish({})), rig.facts(), rig.alerts)
         history = History(case, self.people, staged, self._checkpoints, self._storms)
-        excused = {ask.name for ask in case.asks if people_judges.was_bound_to_fail(history, ask)}
+        excused = {ask.name for ask in case.asks if was_bound_to_fail(history, ask)}
         case = replace(case, bound_to_fail=excused)
         general = (
             judges.reads_write_nothing,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from outwait.fields import parse_duration
 from tests.promises.harness.calendars import ASLEEP, AWAKE, DAY, NEVER, Cluster, Hold, Version
-from tests.promises.harness.estate import GROUP, members_of
+from tests.promises.harness.estate import GROUP, ZERO, members_of
 from tests.promises.harness.facts import OFF, ON
 
 # The longest that chaos lets a read lag, or a write arrive late.
@@ -39,7 +39,7 @@ class Switch:
 
 
 def is_asleep(state):
-    return state == OFF or (isinstance(state, tuple) and state[2] == 0)
+    return state in (OFF, ZERO)
 
 
 def action_of(ask):

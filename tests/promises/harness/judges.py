@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
+from outwait.lifecycle.timing import LEASE_SECONDS
 from tests.promises.harness.facts import CHANGING
 from tests.promises.harness.ledger import Ledger
 
@@ -155,12 +157,26 @@ def failures_alert(case):
             and all(other.request.get(key) == ask.request.get(key) for key in ("operation", "name"))
         ]
         if ask.result["execution"] in alerted:
-            if not ask.code and all(other.status == "SUCCEEDED" for other in earlier):
+            # A hibernate whose cluster was removed under it alerts, as nothing will wake what it stopped.
+            is_news = ask.code or (
+                ask.warned("Put to sleep by") and ask.request["operation"] == "cluster.hibernate"
+            )
+            if not is_news and not any(_seemed_to_fail(other, case) for other in earlier):
                 yield f"{ask.name} alerted, though nothing had failed"
         elif ask.code:
-            told = (other.code for other in earlier if other.result.get("execution") in alerted)
-            if "scheduled_for" not in ask.request or ask.code not in told:
+            names = {other.name for other in earlier}
+            told = [each["error"] for each in case.alerts if each["execution"].rpartition(":")[2] in names]
+            if "scheduled_for" not in ask.request or ask.code not in (
+                error["code"] for error in told if error
+            ):
                 yield f"{ask.name} ended with {ask.code}, and nobody was told"
+
+
+def _seemed_to_fail(ask, case):
+    """A run that stalls until its lease has expired can't be told from one that was cut short."""
+    signs_of_life = [each.began_at for each in case.ledger.deliveries if each.execution == ask.name]
+    stalled = any((two - one).total_seconds() > LEASE_SECONDS for one, two in pairwise(signs_of_life))
+    return stalled or ask.status != "SUCCEEDED"
 
 
 JUDGES = (

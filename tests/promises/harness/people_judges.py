@@ -5,7 +5,13 @@ from datetime import timedelta
 from itertools import pairwise, takewhile
 
 from tests.promises.harness.calendars import ASLEEP, AWAKE, DAY, NEVER
-from tests.promises.harness.estate import GROUP, SPARE, TIERS, members_of, name_of
+from tests.promises.harness.causes import has_an_empty_tier, lost_a_tug_of_war, was_bound_to_fail
+from tests.promises.harness.debt_judges import (
+    is_certainly_owed,
+    sizes_come_back,
+    what_a_person_stopped_stays_stopped,
+)
+from tests.promises.harness.estate import GROUP, members_of, name_of
 from tests.promises.harness.history import (
     WINDOW,
     action_of,
@@ -30,14 +36,14 @@ def what_slept_is_woken(history):
             yield f"at {check.at:%a %H:%M} {name} should be awake, and {member} is still {state}"
         elif member == GROUP and check.facts[f"{GROUP} in service"] != state[2]:
             yield f"at {check.at:%a %H:%M} {member} has not got the instances of {state}"
-        elif member == GROUP and not switches[-1].ask and _is_certainly_owed(history, member, check.at):
+        elif member == GROUP and not switches[-1].ask and is_certainly_owed(history, member, check.at):
             yield f"at {check.at:%a %H:%M} {name} should be awake, and {member} is left at {state}"
 
 
 def the_night_is_kept(history):
     for check, name, member in _members_that_should_be(ASLEEP, history):
         # A tier that matches nothing keeps the whole cluster up.
-        if not is_asleep(check.facts[member]) and not _has_an_empty_tier(history, name, check.at):
+        if not is_asleep(check.facts[member]) and not has_an_empty_tier(history, name, check.at):
             yield f"at {check.at:%a %H:%M} {name} should be asleep, and {member} is {check.facts[member]}"
 
 
@@ -50,6 +56,9 @@ def _members_that_should_be(action, history):
             # After three tries, a failed action is tried only once an hour.
             failures = list(takewhile(lambda run: run.status != "SUCCEEDED", reversed(runs)))
             if len(failures) >= 3 and check.swept_at - _HOUR < failures[0].started_at < check.swept_at:
+                continue
+            # The member that it fought over holds up its other tiers until the next try.
+            if runs and runs[-1].started_at >= check.swept_at and lost_a_tug_of_war(history, runs[-1]):
                 continue
             for member in sorted(members_of(cluster.plan(check.at))):
                 listed = history.lists(name, member, check.swept_at, check.at) == {True}
@@ -85,49 +94,6 @@ def _was_disturbed(history, name, member, action, runs, check):
     )
 
 
-def _has_an_empty_tier(history, name, moment):
-    return any(
-        all(history.deleted_at(member) <= moment for member in TIERS[tier][1])
-        for tier in history.clusters[name].plan(moment).tiers
-    )
-
-
-def _is_certainly_owed(history, member, moment):
-    """A size that somebody set at night is no wake, unless it gave back all that was taken."""
-    switches = history.switches_of(member, moment)
-    ours = [switch for switch in switches if switch.ask]
-    if not (ours and ours[-1].is_stop):
-        return False
-    later = [switch.state for switch in switches if switch.moment > ours[-1].moment]
-    return not any(_covers(state, sizes) for state in later for sizes in _seen_by(history, member, ours[-1]))
-
-
-def _covers(sizes, other):
-    return all(one >= two for one, two in zip(sizes, other, strict=True))
-
-
-def _seen_by(history, member, switch):
-    """What the read behind a write could show. It may have missed a person's last change."""
-    first = switch.write.delivery.began_at - WINDOW
-    return [state for state in history.states(member, first, switch.at)[:-1] if not is_asleep(state)]
-
-
-def sizes_come_back(history):
-    """Never below those from before the sleep, and above them only as far as somebody has set by hand."""
-    switches = history.switches[GROUP]
-    for number, wake in enumerate(switches):
-        stops = [each for each in switches[:number] if each.ask and each.is_stop]
-        if not wake.ask or wake.is_stop or not stops:
-            continue
-        seen = _seen_by(history, GROUP, stops[-1])
-        if seen and not any(_covers(wake.state, sizes) for sizes in seen):
-            yield f"{wake.ask.name} woke {GROUP} at {wake.state}, though it was at {seen} before it slept"
-        owed_since = _may_be_owed_since(history, GROUP, wake.write.delivery.began_at) or wake.at
-        highest = tuple(map(max, zip(*history.states(GROUP, owed_since - WINDOW, wake.at)[:-1], strict=True)))
-        if not _covers(highest, wake.state):
-            yield f"{wake.ask.name} woke {GROUP} at {wake.state}, and nobody had set more than {highest}"
-
-
 def nothing_stops_while_it_should_be_awake(history):
     for member, switches in history.switches.items():
         for stop in (switch for switch in switches if switch.ask and switch.is_stop):
@@ -148,66 +114,6 @@ def only_members_are_touched(history):
             began = switch.write.delivery.began_at
             if True not in history.lists(cluster_of(switch.ask), member, began, switch.at):
                 yield f"{switch.ask.name} wrote to {member}, which was skipped or not its member"
-
-
-def what_a_person_stopped_stays_stopped(history):
-    for member, switches in history.switches.items():
-        for earlier, start in pairwise([None, *switches]):
-            was_left_off = earlier.is_stop and not earlier.ask if earlier else member == SPARE
-            if not (was_left_off and start.ask and not start.is_stop):
-                continue
-            # `all` asks for every machine, but knows no size for a group.
-            if member != GROUP and _may_have_all(history, start.ask):
-                continue
-            # Outwait can't tell a person's stop from its own, so an open debt is paid.
-            if not _may_be_owed_since(history, member, start.write.delivery.began_at, start.at):
-                yield f"{start.ask.name} started {member}, which a person had stopped"
-
-
-def _may_have_all(history, wake):
-    name = cluster_of(wake)
-    cluster = history.clusters[name]
-    earlier = [run for run in history.runs_of(name) if run.ended_at < wake.started_at and did_its_work(run)]
-    if is_scheduled(wake):
-        # The retries of a wake by hand keep its `all`.
-        since = max((run.started_at for run in earlier), default=cluster.versions[0].since)
-        return any(
-            action_of(run) == AWAKE and run.status != "SUCCEEDED" and _may_have_all(history, run)
-            for run in history.runs_of(name, wake.ended_at)
-            if not is_scheduled(run) and run.ended_at >= since
-        )
-    # It is implied for a cluster that has never hibernated or woken. The staged one has.
-    created_at = cluster.created_at(wake.ended_at)
-    counted = [run for run in earlier if not is_scheduled(run) or run.result["changed"]]
-    is_new = created_at > history.checkpoints[0].at and all(run.started_at < created_at for run in counted)
-    return wake.request.get("all") or is_new
-
-
-def _may_be_owed_since(history, member, moment, last=None):
-    """When the first hibernate began whose debt no wake had surely ended by `moment`, or None."""
-    for run in history.runs:
-        if action_of(run) != ASLEEP or was_skipped(run) or run.started_at > (last or moment):
-            continue
-        # A debt is written before the stop, so any invocation that saw the member awake may have left one.
-        for delivery in history.deliveries_of(run):
-            first, end = delivery.began_at, delivery.deadline
-            states = history.states(member, first - WINDOW, end)
-            saw_it = True in history.lists(cluster_of(run), member, first, end)
-            if saw_it and not all(map(is_asleep, states)) and not _was_paid(history, member, end, moment):
-                return run.started_at
-    return None
-
-
-def _was_paid(history, member, written_by, moment):
-    """A wake that began while the stop could still land must leave the debt."""
-    return any(
-        action_of(run) == AWAKE
-        and did_its_work(run)
-        and written_by + WINDOW < run.started_at
-        and run.ended_at < moment
-        and history.lists(cluster_of(run), member, run.started_at, run.ended_at) == {True}
-        for run in history.runs
-    )
 
 
 def no_cluster_is_due_for_ever(history):
@@ -235,15 +141,6 @@ def _met_a_storm(history, run):
     return any(run.started_at <= last and first <= run.ended_at for first, last in history.storms)
 
 
-def _met_an_empty_tier(history, run):
-    plans = history.clusters[cluster_of(run)].plans(run.started_at, run.ended_at)
-    return any(
-        plan is None
-        or any(all(history.deleted_at(m) <= run.ended_at for m in TIERS[tier][1]) for tier in plan.tiers)
-        for plan in plans
-    )
-
-
 def what_is_left_behind_is_named(history):
     end = history.checkpoints[-1].at
     for member, switches in history.switches.items():
@@ -268,10 +165,14 @@ def _who_should_tell(history, member, stop, last):
     """The cluster's applies, removals and wakes that found it unlisted, while it was still asleep."""
     name = cluster_of(stop.ask)
     cluster = history.clusters[name]
+    # An apply can't know of a stop that is still to come, and leaves it to the next wake. After a removal
+    # there is no next wake, so the hibernate that was in flight must tell.
     edits = [
         version.ask
         for version in cluster.versions
-        if stop.write.delivery.began_at < version.since and member not in members_of(version.plan)
+        if stop.write.delivery.began_at < version.since
+        and member not in members_of(version.plan)
+        and (stop.at < version.ask.started_at or (not version.plan and stop.ask.status != "ABORTED"))
     ]
     # A cluster that is made anew under the name knows nothing of what the old one stopped.
     removed_at = next((v.since for v in cluster.versions if v.since > stop.at and not v.plan), NEVER)
@@ -284,14 +185,6 @@ def _who_should_tell(history, member, stop, last):
     ]
     tellers = [ask for ask in (*edits, *wakes) if ask.ended_at < last]
     return sorted(tellers, key=lambda ask: ask.started_at)
-
-
-def was_bound_to_fail(history, ask):
-    """Its cluster was removed, had a tier that matched nothing, or had no schedule to end an `until`."""
-    if ask.code == "InvalidRequest" and "until" in ask.request:
-        plans = history.clusters[cluster_of(ask)].plans(ask.started_at, ask.ended_at)
-        return any(plan and not plan.schedule for plan in plans)
-    return ask.code == "NotFound" and _met_an_empty_tier(history, ask)
 
 
 def no_cluster_writes_twice(history):

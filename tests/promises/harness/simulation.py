@@ -7,17 +7,16 @@ from tests.promises.harness import stories
 from tests.promises.harness.days import DaysWithPeople
 from tests.promises.harness.nights import ANight
 
-# A seed's remainder picks its story.
+# A seed's remainder picks its story. Those of clusters cost two and four times as much as the rest.
 STORIES = (
     stories.MovingAnIp,
     ANight,
     stories.PluggingPorts,
     stories.BuildingAVpc,
     stories.UpdatingAListener,
-    ANight,
+    DaysWithPeople,
     stories.MovingAnIp,
     stories.ReplacingAListener,
-    DaysWithPeople,
 )
 
 
