@@ -73,9 +73,12 @@ def test_a_failure_gets_no_tick_and_no_jargon_and_fits_80_columns(outwait, denie
 
 def test_the_tick_comes_back_with_the_cluster(outwait, denied):
     outwait("sweep")
-    denied.clouds.gcp.faults.clear()
     denied.time.advance_to(at(2, "08:15"))
     outwait("sweep")
+    assert rows(outwait("cluster", "get", "shop"))[0] == "✗ shop wake failed Tue 02 Mar 08:15 UTC (try 2)"
+    denied.clouds.gcp.faults.clear()
+    denied.time.advance_to(at(2, "08:30"))
+    assert "began Tue 02 Mar 08:30 UTC (awake hours begin; try 3)" in rows(outwait("sweep"))
     assert outwait("cluster", "get", "shop").out.startswith("✓")
     assert "✗" not in outwait("cluster", "list").out
 

@@ -24,13 +24,13 @@ def has_failed(cluster: Json) -> bool:
 
 def failure_line(cluster: Json) -> list[Part]:
     last = cluster["last_action"]
-    tries = f" ({last['tries']} tries)" if last["tries"] > 1 else ""
+    tries = f" (try {last['tries']})" if last["tries"] > 1 else ""
     return [
         ("✗ ", "bold red"),
         (cluster["name"], "bold"),
         "  ",
         (_what_failed(last), "bold red"),
-        f" {moment(last['at'])}{tries}",
+        f" {moment(last['tried_at'])}{tries}",
     ]
 
 
@@ -152,10 +152,10 @@ def _what_failed(last: Json) -> str:
 
 def _last_action_rows(last: Json, execution: str) -> Iterator[Row]:
     cause = f"by {_person(last['by'])}" if last.get("by") else last["reason"]
-    when = f"{moment(last['at'])} ({cause})"
+    again = f"; try {last['tries']}" if last.get("tries", 1) > 1 else ""
+    when = f"{moment(last.get('tried_at') or last['at'])} ({cause}{again})"
     if last.get("execution") == execution:
-        again = f"; this was try {last['tries']}" if last["tries"] > 1 else ""
-        yield _row("asked", when + again)
+        yield _row("began", when)
     elif last.get("status") in _FAILURES:
         yield _row("last", (f"✗ {_what_failed(last)} {when}", "red"))
         if last["error"]:
@@ -184,7 +184,7 @@ def _outlook(cluster: Json) -> Part:
         retry = f"next try {moment(cluster['next']['at'])}" if _is_retry(cluster) else "no more tries"
         return f"✗ {_what_failed(last)}; {retry}", "red"
     if last.get("status") == "RUNNING":
-        return f"{last['action']} under way since {moment(last['at'])}", "cyan"
+        return f"{last['action']} under way since {moment(last['tried_at'])}", "cyan"
     return _change(cluster["next"])
 
 
