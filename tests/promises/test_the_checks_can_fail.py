@@ -224,7 +224,11 @@ CAUGHT_BY_A_SCENARIO = {
     "say what is left behind": [
         (members.apply_in_silence, moves.test_a_dry_run_of_an_apply_names_what_it_would_leave_behind),
         (members.remove_in_silence, moves.test_a_removal_names_what_it_leaves_asleep),
-        (members.wake_in_silence, moves.test_a_deleted_group_is_named_and_the_rest_wake),
+        (
+            members.wake_in_silence,
+            moves.test_a_machine_whose_labels_hide_it_is_named_and_wakes_once_they_are_reverted,
+            {},
+        ),
     ],
     "as released": [
         (

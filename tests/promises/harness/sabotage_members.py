@@ -101,7 +101,7 @@ def remove_in_silence(patch):
 
 
 def wake_in_silence(patch):
-    patch(wake.WakeCluster, "_say_what_is_left_behind", lambda *_: None)
+    patch(survey.Survey, "left_behind", lambda *_: [])
 
 
 def count_an_empty_scheduled_wake_as_waking(patch):

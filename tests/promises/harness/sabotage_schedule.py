@@ -6,6 +6,7 @@ from datetime import timedelta
 from outwait.clusters import (
     admission,
     apply,
+    ending,
     hibernate,
     schedule,
 )
@@ -77,11 +78,11 @@ def retry_at_every_sweep(patch):
 
 
 def alert_at_every_try(patch):
-    after(patch, admission, "is_news", lambda news, _, ending: news or ending.error is not None)
+    after(patch, ending, "_is_news", lambda news, _, end: news or end.error is not None)
 
 
 def alert_only_once(patch):
-    after(patch, admission, "is_news", lambda news, power, _: news and not power.last.earlier_error)
+    after(patch, ending, "_is_news", lambda news, power, _: news and not power.last.earlier_error)
 
 
 def make_a_rerun_wait_for_its_turn(patch):
@@ -115,20 +116,18 @@ def end_a_hold_by_the_new_calendar(patch):
 
 
 def drop_the_hold_of_any_failure(patch):
-    def drop(_, power, ending, *__):
-        power.hold = None if ending.error else power.hold
+    def drop(_, power, end, *__):
+        power.hold = None if end.error else power.hold
 
-    after(patch, admission, "note_ending", drop)
+    after(patch, ending, "_note_ending", drop)
 
 
 def keep_the_hold_of_a_hibernate_that_never_began(patch):
-    before(
-        patch, admission, "note_ending", lambda power, end, said: (power, replace(end, changed=True), said)
-    )
+    before(patch, ending, "_note_ending", lambda power, end, said: (power, replace(end, changed=True), said))
 
 
 def say_nothing_of_a_failed_actions_hold(patch):
-    patch(admission, "after_failure", lambda *_: None)
+    patch(ending, "_after_failure", lambda *_: None)
 
 
 def know_a_cluster_by_its_name_alone(patch):
