@@ -15,7 +15,7 @@ from outwait.clusters.observation import Observation, can_explain, explain, with
 from outwait.clusters.planner import reason_of, rehearse
 from outwait.clusters.power_requests import HibernateRequest
 from outwait.clusters.report import report
-from outwait.clusters.schedule import Schedule, schedule_for
+from outwait.clusters.schedule import Schedule, may_be_alive, schedule_for
 from outwait.clusters.stored import (
     PowerAction,
     PowerMemory,
@@ -247,7 +247,9 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
 
     def schedule(self, situation: Situation) -> Schedule:
         power = current_power(self.request.name, situation.memory, self._defined.applied)
-        return replace(self._defined, power=power, is_alive=situation.holder is not None)
+        return replace(
+            self._defined, power=power, is_alive=may_be_alive(power.last, situation.holder, situation.now)
+        )
 
     def _progress(self, power: PowerMemory, situation: Situation) -> Progress:
         progress, tiers = power.progress.get(situation.execution), tiers_digest(self.entries)

@@ -25,6 +25,8 @@ from outwait.members import SKIP_MARK, MemberSelector
 from outwait.storage import Change
 from outwait.wording import counted, some_of
 
+_MOST_UNLISTED = 200
+
 
 class HibernateCluster(PowerOperation[HibernateRequest]):
     """Put a cluster's members to sleep, last tier first, and remember how to wake them."""
@@ -105,6 +107,7 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
         if unmatched := [selection.unmatched for selection in survey.selections if selection.unmatched]:
             return Fail(NotFound(" ".join(unmatched[:3]), "Check the tier's selector and its connection."))
         progress.warnings = [warning for selection in survey.selections for warning in selection.warnings]
+        progress.warnings += self._forget_the_excess(power, survey)
         schedule = replace(self.schedule(situation), power=power)
         if delay := schedule.delay:
             has_begun = any(each.execution == situation.execution for each in situation.attempts.values())
@@ -117,6 +120,20 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
             progress.warnings.append(delay.risk)
         assessment.warnings += progress.warnings
         return _refuse_hazards(survey.selections)
+
+    def _forget_the_excess(self, power: PowerMemory, survey: Survey) -> list[str]:
+        """The record must have room for a whole cluster, however many members have left it. Their debts stay."""
+        if any(selection.group is None or selection.gaps for selection in survey.selections):
+            return []
+        power.forget(survey.debts.older_keys.values())
+        unlisted = sorted(power.stopped_keys() - set(survey.listed_keys(survey.selections)))
+        if len(unlisted) <= _MOST_UNLISTED:
+            return []
+        power.forget(unlisted[_MOST_UNLISTED:])
+        return [
+            f"{len(unlisted):,} members that {self.request.name} put to sleep are no longer selected by it. "
+            f"The next wake will know of only {_MOST_UNLISTED} of them."
+        ]
 
     def _step_in_tier(
         self, number: int, assessment: Assessment, observation: Observation, situation: Situation

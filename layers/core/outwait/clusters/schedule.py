@@ -187,9 +187,12 @@ def schedule_of(cluster: StoredCluster, office: OfficeHours, now: datetime) -> S
 
 
 def is_alive(cluster: StoredCluster, now: datetime) -> bool:
-    """A run that has just begun may not hold the lease yet, if an older run had it."""
     last, record = cluster.power.last, cluster.power_record
-    if last is None or last.execution in record.closed:
+    return not (last and last.execution in record.closed) and may_be_alive(last, record.holder(now), now)
+
+
+def may_be_alive(last: LastAction | None, holder: str | None, now: datetime) -> bool:
+    """A run that has just begun may not hold the lease yet, if an older run had it."""
+    if last is None:
         return False
-    is_young = now < (last.began_at or last.at) + timedelta(seconds=LEASE_SECONDS)
-    return is_young or record.holder(now) is not None
+    return holder is not None or now < (last.began_at or last.at) + timedelta(seconds=LEASE_SECONDS)
