@@ -122,7 +122,7 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
         return _refuse_hazards(survey.selections)
 
     def _forget_the_excess(self, power: PowerMemory, survey: Survey) -> list[str]:
-        """The record must have room for a whole cluster, however many members have left it. Their debts stay."""
+        """The record needs room for a whole cluster, however many members have left it. Debts stay."""
         if any(selection.group is None or selection.gaps for selection in survey.selections):
             return []
         power.forget(survey.debts.older_keys.values())
