@@ -128,3 +128,18 @@ def test_a_stop_that_is_sent_just_after_its_clusters_removal_is_named(is_applied
         assert [write.subject for write in rig.ledger.writes] == ["machine app-1", "machine app-2"]
         assert any("app-1, app-2" in warning for warning in result["warnings"])
         assert result in rig.alerts
+
+
+def test_a_run_that_is_between_two_polls_for_the_lease_has_not_failed_and_needs_no_notice_of_recovery():
+    with estate.stage(("db", "app")).rig() as rig:
+        rig.fate = Script({"run-0001 gcp GET": Mishap("slow", 2)})
+        holder = rig.start(operation="cluster.wake", name="dev")
+        rig.time.advance(1)
+        waiter = rig.start(operation="cluster.hibernate", name="dev")
+        rig.wait(holder)
+        assert Record.load(rig.records, "cluster/dev").lease is None
+        assert rig.is_running(waiter)
+
+        result = rig.ok(operation="cluster.hibernate", name="dev")
+
+        assert result not in rig.alerts

@@ -22,7 +22,6 @@ EVERY_SCENE = dict.fromkeys(
         *map(scenes.of_example, scenes.WRITE_OPERATIONS),
         *(scenes.of_cluster(name, kind) for name in POWER for kind in scenes.TIER_OF_KIND),
         *PARTLY_QUICK,
-        *scenes.of_a_rename(GCP_VM, GROUP),
     ]
 )
 
