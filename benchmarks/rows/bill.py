@@ -13,9 +13,9 @@ import boto3
 from benchmarks.findings import Comparison, Findings, expect, table
 from outwait_cli.engine import seams
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.sandbox import Sandbox
 from outwait_cli.stack_files import STACK_ROOT
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.sandbox import Sandbox
 from tests.support.clusters import add_tier
 from tests.support.limits import transitions
 

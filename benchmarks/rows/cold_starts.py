@@ -10,8 +10,8 @@ from benchmarks.commands import workspace
 from benchmarks.findings import Comparison, Findings, expect, spread, table
 from outwait.clock import SystemClock
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.clouds.ovh import OvhCloud
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.ovh import OvhCloud
+from outwait_sandbox.clouds.server import serve
 from tests.packaging.lambda_host import LambdaHost
 from tests.stack.deployed import Deployed
 from tests.support.tampering import event

@@ -17,9 +17,9 @@ from outwait_cli.backends.backend import Backend
 from outwait_cli.engine.engine import Engine
 from outwait_cli.engine.functions import FOLDERS
 from outwait_cli.engine.timekeeping import RealTime
-from outwait_cli.sandbox.clouds.base import SimulatedCloud
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.base import SimulatedCloud
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.server import serve
 from tests.packaging.lambda_host import LambdaHost
 from tests.support.clusters import add_tier
 

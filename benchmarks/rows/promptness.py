@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import mean
 
 from benchmarks.findings import Comparison, Findings, expect, number, table
-from outwait_cli.sandbox.clouds.gcp.state import PROJECT
+from outwait_sandbox.clouds.gcp.state import PROJECT
 from tests.support.world import World
 
 

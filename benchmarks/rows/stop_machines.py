@@ -12,9 +12,9 @@ import httpx
 from benchmarks.commands import Timed, workspace
 from benchmarks.findings import Comparison, Findings, expect, number, spread, table
 from benchmarks.peers import custodian
-from outwait_cli.sandbox.clouds.gcp import GcpCloud, batch
-from outwait_cli.sandbox.clouds.gcp.state import PROJECT, ZONES
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.gcp import GcpCloud, batch
+from outwait_sandbox.clouds.gcp.state import PROJECT, ZONES
+from outwait_sandbox.clouds.server import serve
 
 MACHINES = 1000
 LATENCY = 0.05

@@ -12,7 +12,7 @@ import typer
 from outwait.errors import Internal, OutwaitError, ProviderFailed, Transient
 from outwait_cli import terminal
 from outwait_cli.commands import cluster, connections, demo, describe, executions, run, sandbox
-from outwait_cli.refusals import Refusals
+from outwait_cli.documents.refusals import Refusals
 
 FAILED, REFUSED = 1, 2
 

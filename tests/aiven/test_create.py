@@ -1,6 +1,6 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.aiven.vpcs import CLOUD, CREATE, DELETE, OTHER_RANGE, RANGE, actions, add_vpc, writes
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.aiven.vpcs import ABSENT_ID, CLOUD, CREATE, DELETE, OTHER_RANGE, RANGE, actions, add_vpc, writes
 
 IN_CLOUD = {**DELETE, "cloud_name": CLOUD}

@@ -1,6 +1,6 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.aiven.vpcs import ABSENT_ID, CLOUD, CREATE, DELETE, GET, OTHER_RANGE, RANGE, add_vpc
 from tests.support.openapi import aiven_api
 

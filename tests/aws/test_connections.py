@@ -3,7 +3,7 @@ import json
 import pytest
 
 from outwait.providers.aws.connection import AwsConnection
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.one_tier import code
 
 ROLE = "arn:aws:iam::210987654321:role/outwait"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from outwait_cli.sandbox.clouds.aws.groups_state import GroupInstance, WarmPool
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.aws.groups_state import GroupInstance, WarmPool
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import warned
 from tests.support.one_tier import code, stragglers
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from outwait_cli.sandbox.clouds.aws.groups_state import WarmPool
+from outwait_sandbox.clouds.aws.groups_state import WarmPool
 from tests.support.clusters import advance_until, warned
 from tests.support.one_tier import code, stragglers
 

@@ -1,8 +1,8 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.aws.groups_state import ACCOUNT
-from outwait_cli.sandbox.clouds.aws.state import Bucket
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
+from outwait_sandbox.clouds.aws.state import Bucket
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.one_tier import code, stragglers
 
 

@@ -8,8 +8,8 @@ import pytest
 from botocore.exceptions import EndpointConnectionError
 
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.sandbox import STACK_NAME
 from outwait_cli.stack_files import STACK_ROOT
+from outwait_sandbox.sandbox import STACK_NAME
 from tests.stack.deployed import Deployed
 from tests.support.world import MONDAY_NOON
 

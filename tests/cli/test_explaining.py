@@ -8,7 +8,7 @@ import pytest
 
 from outwait_cli.rendering.results import show_result
 from outwait_cli.rendering.words import with_local_times
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import at
 
 APP = {"provider": "gcp", "project": "acme-dev", "labels": {"app": "shop"}}

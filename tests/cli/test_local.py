@@ -15,11 +15,11 @@ import pytest
 
 from outwait.lifecycle.record import Record
 from outwait.storage.sqlite import SqliteStore
+from outwait_cli.documents.reference import example_request
 from outwait_cli.engine.timekeeping import RealTime
 from outwait_cli.main import execute
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.server import serve
 
 MOVE = example_request("ovh.ip.move")
 SHOP = {"name": "shop", "tiers": [{"provider": "gcp", "project": "acme-dev", "labels": {"app": "shop"}}]}
@@ -158,7 +158,7 @@ def test_a_served_sandbox_answers_a_local_run_that_loads_only_what_it_needs(outw
     assert json.loads(out)["output"]["routed_to"] == "ns3000.example.net"
     loaded = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "outwait.providers.ovh.client" in loaded
-    unneeded = ("boto", "rich", "holidays", "google", "outwait_cli.sandbox", "outwait.providers.openstack")
+    unneeded = ("boto", "rich", "holidays", "google", "outwait_sandbox", "outwait.providers.openstack")
     assert [name for name in loaded if name.startswith(unneeded)] == []
 
 

@@ -5,8 +5,8 @@ import pytest
 from typer.main import get_command
 
 from outwait.registry import OPERATIONS
+from outwait_cli.documents.reference import example_request
 from outwait_cli.main import app
-from outwait_cli.reference import example_request
 from outwait_cli.stack_files import STACK_ROOT
 
 GROUP = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["workers"]}

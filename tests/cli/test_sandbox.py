@@ -1,7 +1,7 @@
 import re
 
 from outwait.registry import OPERATIONS
-from outwait_cli.reference import example_request
+from outwait_cli.documents.reference import example_request
 
 MOVE = example_request("ovh.ip.move")
 

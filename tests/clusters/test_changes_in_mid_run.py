@@ -3,7 +3,7 @@
 import pytest
 
 from outwait.providers.gcp.machines import GcpMachines
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import (
     ALWAYS,
     APP,

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from outwait.errors import Transient
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import (
     APP,
     HIBERNATE,

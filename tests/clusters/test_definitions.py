@@ -3,7 +3,7 @@
 import pytest
 
 from outwait.clusters import get
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import apply, at, gcp_tier, sweep_at
 
 TIER = {"provider": "gcp", "project": "acme-dev", "labels": {"group": "app"}}

@@ -11,8 +11,8 @@ import pytest
 
 from outwait_cli.engine import seams
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.sandbox import Sandbox
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.sandbox import Sandbox
 from tests.support.limits import check_limits
 
 START = datetime(2027, 3, 22, 12, tzinfo=UTC)

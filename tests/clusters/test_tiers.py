@@ -2,7 +2,7 @@
 
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import (
     APP,
     DB,

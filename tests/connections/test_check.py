@@ -5,9 +5,9 @@ from contextlib import ExitStack
 import pytest
 
 from outwait.clock import SystemClock
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.clouds.faults import Fault
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.server import serve
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 import pytest
 from aiven.client.client import AivenClient, Error
 
-from outwait_cli.sandbox.clouds.aiven import AivenCloud
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.aiven import AivenCloud
+from outwait_sandbox.clouds.server import serve
 from tests.support.clock import ManualClock
 from tests.support.openapi import aiven_api
 

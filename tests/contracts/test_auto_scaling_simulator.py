@@ -8,9 +8,9 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from botocore.validate import validate_parameters
 
-from outwait_cli.sandbox.clouds.aws import AwsCloud
-from outwait_cli.sandbox.clouds.aws.groups_state import WarmPool
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.aws import AwsCloud
+from outwait_sandbox.clouds.aws.groups_state import WarmPool
+from outwait_sandbox.clouds.server import serve
 from tests.support.clock import ManualClock
 
 SESSION = boto3.Session("testing", "testing", region_name="eu-west-1")

@@ -11,7 +11,7 @@ from google.oauth2 import service_account
 from googleapiclient.discovery import build_from_document
 from googleapiclient.errors import HttpError
 
-from outwait_cli.sandbox.clouds.gcp import GcpCloud
+from outwait_sandbox.clouds.gcp import GcpCloud
 from tests.support import discovery
 from tests.support.clock import ManualClock
 

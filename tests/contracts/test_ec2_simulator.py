@@ -5,8 +5,8 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from outwait_cli.sandbox.clouds.aws import AwsCloud
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.aws import AwsCloud
+from outwait_sandbox.clouds.server import serve
 from tests.support.clock import ManualClock
 
 SESSION = boto3.Session("testing", "testing", region_name="eu-west-1")

@@ -7,8 +7,8 @@ import httpx
 import ovh
 import pytest
 
-from outwait_cli.sandbox.clouds.ovh import OvhCloud
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.ovh import OvhCloud
+from outwait_sandbox.clouds.server import serve
 from tests.support.clock import ManualClock
 from tests.support.openapi import ovh_api
 

@@ -5,7 +5,7 @@ import sys
 
 from outwait.lifecycle.operation import Request
 from outwait.registry import OPERATIONS
-from outwait_cli.reference import describe_operation
+from outwait_cli.documents.reference import describe_operation
 from tests.support.tampering import tampered
 
 _INTRODUCTION = """\

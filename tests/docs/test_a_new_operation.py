@@ -7,8 +7,8 @@ import httpx
 import pytest
 
 from outwait import registry
-from outwait_cli.sandbox.clouds.faults import Fault
 from outwait_cli.stack_files import STACK_ROOT
+from outwait_sandbox.clouds.faults import Fault
 
 REQUEST = {"operation": "ovh.ip.describe", "ip": "192.0.2.8/29", "description": "front door"}
 

@@ -4,8 +4,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from outwait_cli.sandbox.clouds.faults import Fault
-from outwait_cli.sandbox.clouds.gcp import logins
+from outwait_sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.gcp import logins
 from tests.support.one_tier import code
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
-from outwait_cli.sandbox.clouds.gcp import batch
+from outwait_sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.gcp import batch
 from tests.support import discovery
 from tests.support.one_tier import code, stragglers
 

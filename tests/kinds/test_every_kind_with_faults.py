@@ -2,7 +2,7 @@
 
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.kinds.shop import debt_keys, owed, warned
 from tests.support.one_tier import code, stragglers
 

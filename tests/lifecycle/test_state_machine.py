@@ -8,7 +8,7 @@ import pytest
 
 from outwait.errors import Transient
 from outwait_cli.engine import seams
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 
 MOVE = {"operation": "ovh.ip.move", "ip": "192.0.2.8/29", "to": "ns3001.example.net"}
 

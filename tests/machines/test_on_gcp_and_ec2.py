@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.one_tier import LABELS, TIERS, OneTier, code, stragglers
 
 LIST = "aggregated|DescribeInstances"

@@ -9,9 +9,9 @@ from uuid import uuid4
 
 import httpx
 
-from outwait_cli.sandbox.clouds.base import SimulatedCloud
-from outwait_cli.sandbox.clouds.openstack import keystone
-from outwait_cli.sandbox.clouds.openstack.state import OpenStackState
+from outwait_sandbox.clouds.base import SimulatedCloud
+from outwait_sandbox.clouds.openstack import keystone
+from outwait_sandbox.clouds.openstack.state import OpenStackState
 from tests.support.world import World
 
 

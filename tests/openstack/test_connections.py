@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from outwait.http import HttpClients
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 
 # Logs in, calls Octavia, and succeeds.
 PROBE = {"operation": "openstack.listener.delete", "listener_id": "00000000-0000-4000-8000-000000000000"}

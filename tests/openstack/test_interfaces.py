@@ -1,7 +1,7 @@
 import pytest
 
 from outwait.storage.sqlite import SqliteStore
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 
 ABSENT = "00000000-0000-4000-8000-000000000000"
 ATTACH, DETACH = "POST .*/os-interface", "DELETE .*/os-interface"

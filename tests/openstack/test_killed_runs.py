@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.server import serve
 from tests.openstack.labs import RealLab
 
 pytestmark = pytest.mark.real_openstack

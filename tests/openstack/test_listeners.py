@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 
 ABSENT = "00000000-0000-4000-8000-000000000000"
 SECRETS = "https://barbican.example.net/v1/secrets"

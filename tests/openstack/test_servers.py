@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 
 from outwait.providers.openstack.servers import Servers
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 
 HIBERNATE = {"operation": "cluster.hibernate", "name": "dev"}
 WAKE = {"operation": "cluster.wake", "name": "dev"}

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.ovh.ips import BLOCK, GET, MOVE, THERE, sent, use_oauth2
 from tests.support.world import World
 

@@ -1,6 +1,6 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.ovh.ips import BLOCK, ELSEWHERE, GET, HOME, MOVE, PARK, THERE, sent
 
 

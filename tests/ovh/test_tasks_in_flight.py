@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.ovh.ips import BLOCK, ELSEWHERE, HOME, MOVE, THERE, sent, use_oauth2
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.ovh.ips import BLOCK, GET, MOVE, PARK, THERE, sent
 
 VRACK = "pn-1234"

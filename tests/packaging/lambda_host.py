@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.server import serve
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / ".aws-sam" / "build"

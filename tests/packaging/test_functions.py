@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import pytest
 
 from outwait.clock import SystemClock
+from outwait_cli.documents.reference import example_request
 from outwait_cli.engine.functions import FOLDERS
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.clouds.server import serve
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.server import serve
 from tests.packaging.lambda_host import BUILD, ROOT, LambdaHost
 from tests.stack.deployed import Deployed
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 import httpx
 import pytest
 
-from outwait_cli.sandbox.clouds.openstack import keystone
+from outwait_sandbox.clouds.openstack import keystone
 from tests.support.tampering import event, tampered
 
 ROLE = "arn:aws:iam::210987654321:role/outwait"

@@ -7,10 +7,10 @@ from datetime import timedelta
 from functools import cache
 
 from outwait_cli.engine import seams
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.clouds.server import serve
-from outwait_cli.sandbox.deployment import emulate
-from outwait_cli.sandbox.sandbox import Sandbox
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.server import serve
+from outwait_sandbox.deployment import emulate
+from outwait_sandbox.sandbox import Sandbox
 from tests.support.world import MONDAY_NOON
 
 OTHER_ACCOUNTS_ROLE = "arn:aws:iam::210987654321:role/outwait"

@@ -5,9 +5,9 @@ import json
 import pytest
 from botocore.exceptions import EndpointConnectionError
 
+from outwait_cli.documents.reference import example_request
 from outwait_cli.engine import seams
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.sandbox import STACK_NAME
+from outwait_sandbox.sandbox import STACK_NAME
 from tests.stack.deployed import Inbox
 
 MOVE = example_request("ovh.ip.move")

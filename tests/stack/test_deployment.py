@@ -6,10 +6,10 @@ from datetime import timedelta
 import boto3
 from samtranslator.yaml_helper import yaml_parse
 
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.deployment import deploy
-from outwait_cli.sandbox.sandbox import STACK_NAME
+from outwait_cli.documents.reference import example_request
 from outwait_cli.stack_files import STACK_ROOT
+from outwait_sandbox.deployment import deploy
+from outwait_sandbox.sandbox import STACK_NAME
 from tests.stack.permissions import Permissions
 
 MOVE = example_request("ovh.ip.move")

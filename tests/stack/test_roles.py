@@ -2,8 +2,8 @@
 
 from outwait.errors import Transient
 from outwait.registry import OPERATIONS
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_cli.documents.reference import example_request
+from outwait_sandbox.clouds.faults import Fault
 from tests.stack.deployed import OTHER_ACCOUNTS_ROLE
 from tests.stack.permissions import Access
 

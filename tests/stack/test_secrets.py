@@ -6,9 +6,9 @@ from uuid import uuid4
 import pytest
 import trustme
 
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.clouds.server import serve
-from outwait_cli.sandbox.sandbox import STACK_NAME
+from outwait_cli.documents.reference import example_request
+from outwait_sandbox.clouds.server import serve
+from outwait_sandbox.sandbox import STACK_NAME
 from tests.connections.conftest import home
 
 __all__ = ["home"]

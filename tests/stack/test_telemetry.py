@@ -1,7 +1,7 @@
 import json
 
-from outwait_cli.reference import example_request
-from outwait_cli.sandbox.sandbox import STACK_NAME
+from outwait_cli.documents.reference import example_request
+from outwait_sandbox.sandbox import STACK_NAME
 
 MOVE = example_request("ovh.ip.move")
 

@@ -14,8 +14,8 @@ from outwait.errors import Internal, Transient
 from outwait.lifecycle.record import Record
 from outwait.storage import Change
 from outwait.storage.dynamodb import DynamoDbStore
-from outwait_cli.sandbox.aws_session import routed_session
 from outwait_cli.stack_files import STACK_ROOT
+from outwait_sandbox.aws_session import routed_session
 
 NOW = datetime(2027, 3, 1, 12, tzinfo=UTC)
 VERSION, BODY = {"version": {"N": "3"}}, {"body": {"S": "{}"}}

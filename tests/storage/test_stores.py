@@ -12,7 +12,7 @@ from outwait.errors import Conflict, Internal, Transient
 from outwait.storage import Change, Stored, dynamodb, sqlite
 from outwait.storage.dynamodb import DynamoDbStore
 from outwait.storage.sqlite import SqliteStore
-from outwait_cli.sandbox.aws_session import routed_session
+from outwait_sandbox.aws_session import routed_session
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
 

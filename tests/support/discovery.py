@@ -6,7 +6,7 @@ from functools import cache
 
 from googleapiclient.discovery_cache import get_static_doc
 
-from outwait_cli.sandbox.clouds.gcp import batch, logins, masks
+from outwait_sandbox.clouds.gcp import batch, logins, masks
 
 _TYPES = {
     "string": str,

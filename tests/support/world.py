@@ -14,8 +14,8 @@ from outwait_cli.backends.backend import Backend
 from outwait_cli.engine import functions, seams
 from outwait_cli.engine.engine import Engine
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.aws_session import routed_session
-from outwait_cli.sandbox.clouds.catalog import Clouds
+from outwait_sandbox.aws_session import routed_session
+from outwait_sandbox.clouds.catalog import Clouds
 from tests.support.limits import ItemSizedStore, check_limits
 
 MONDAY_NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)

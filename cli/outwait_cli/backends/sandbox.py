@@ -13,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 from outwait.errors import Conflict, InvalidRequest
 from outwait_cli.backends.backend import Json
 from outwait_cli.engine.timekeeping import VirtualTime
-from outwait_cli.sandbox.clouds.catalog import Clouds
-from outwait_cli.sandbox.sandbox import Sandbox
-from outwait_cli.sandbox.schedules import Firing
+from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.sandbox import Sandbox
+from outwait_sandbox.schedules import Firing
 
 
 class _Saved(BaseModel):

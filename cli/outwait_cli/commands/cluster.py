@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from outwait_cli import terminal
-from outwait_cli.mode import AsJson, DryRun, Mode, with_mode
+from outwait_cli.running.mode import AsJson, DryRun, Mode, with_mode
 
 app = Typer(
     no_args_is_help=True,
@@ -40,8 +40,8 @@ def apply(
     Example:
       outwait cluster apply events/cluster.apply.json --dry-run --sandbox
     """
-    from outwait_cli.applying import apply_clusters
-    from outwait_cli.inputs import load_clusters
+    from outwait_cli.clusters.applying import apply_clusters
+    from outwait_cli.documents.loading import load_clusters
 
     apply_clusters(mode, load_clusters(paths), dry_run=dry_run, prune=prune)
 
@@ -55,9 +55,9 @@ def list_all(mode: Mode) -> None:
     Example:
       outwait cluster list --sandbox
     """
-    from outwait_cli.applying import list_clusters
-    from outwait_cli.following import exit_unless_succeeded, report
+    from outwait_cli.clusters.applying import list_clusters
     from outwait_cli.rendering.clusters import show_cluster_list
+    from outwait_cli.running.following import exit_unless_succeeded, report
 
     with mode.open() as backend:
         result = list_clusters(mode, backend)
@@ -168,8 +168,8 @@ def preview(
       outwait cluster preview events/cluster.apply.json --from 2027-03-29 --days 14
     """
     from outwait.clock import rfc3339
-    from outwait_cli.forecast import forecast
-    from outwait_cli.inputs import load_clusters
+    from outwait_cli.clusters.forecast import forecast
+    from outwait_cli.documents.loading import load_clusters
     from outwait_cli.rendering.week import show_forecast
 
     forecasts = [
@@ -189,13 +189,13 @@ def preview(
 
 
 def _ask(mode: Mode, operation: str, **fields: object) -> None:
-    from outwait_cli.following import run_and_report
+    from outwait_cli.running.following import run_and_report
 
     run_and_report(mode, [_checked(operation, fields)])
 
 
 def _ask_as_caller(mode: Mode, operation: str, **fields: object) -> None:
-    from outwait_cli.following import exit_unless_succeeded, report, run_all
+    from outwait_cli.running.following import exit_unless_succeeded, report, run_all
 
     request = _checked(operation, fields)
     with mode.open() as backend:

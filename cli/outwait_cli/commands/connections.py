@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 
 from outwait.errors import OutwaitError
 from outwait_cli import terminal
-from outwait_cli.mode import AsJson, DryRun, Mode, StackName, state_dir_or_default, with_mode
+from outwait_cli.running.mode import AsJson, DryRun, Mode, StackName, state_dir_or_default, with_mode
 
 if TYPE_CHECKING:
     from outwait_cli.connections.checking import Checker
@@ -112,7 +112,7 @@ def _checker(mode: Mode) -> Iterator["Checker"]:
     if mode.sandbox:
         from outwait_cli.backends.sandbox import open_sandbox
         from outwait_cli.connections.secrets import StackSecrets
-        from outwait_cli.sandbox.sandbox import STACK_NAME
+        from outwait_sandbox.sandbox import STACK_NAME
 
         with open_sandbox(state_dir_or_default(mode.state_dir)) as sandbox:
             secrets = StackSecrets(sandbox.session.client("secretsmanager"), STACK_NAME)

@@ -2,7 +2,7 @@
 
 from typer import Exit
 
-from outwait_cli.mode import AsJson
+from outwait_cli.running.mode import AsJson
 
 
 def demo(as_json: AsJson = False) -> None:
@@ -14,7 +14,7 @@ def demo(as_json: AsJson = False) -> None:
     Example:
       outwait demo
     """
-    from outwait_cli.tour import give_tour
+    from outwait_sandbox.demo import give_tour
 
     if not give_tour(as_json=as_json):
         raise Exit(1)

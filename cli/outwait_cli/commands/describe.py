@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument
 
 from outwait_cli import terminal
-from outwait_cli.mode import AsJson
 from outwait_cli.rendering.words import counted
+from outwait_cli.running.mode import AsJson
 
 
 def _operation_names() -> list[str]:
@@ -27,21 +27,20 @@ def validate(
     Example:
       outwait validate events/ovh.ip.move.json clusters/
     """
-    from outwait_cli import inputs
-    from outwait_cli.documents import Document
+    from outwait_cli.documents import Document, loading
 
-    clusters: list[inputs.Cluster] = []
+    clusters: list[loading.Cluster] = []
 
     def check(entry: Document) -> dict[str, object]:
-        if inputs.is_definition(entry):
-            clusters.append(inputs.as_cluster(entry))
+        if loading.is_definition(entry):
+            clusters.append(loading.as_cluster(entry))
             kind, name = "cluster", clusters[-1].definition.name
         else:
-            kind, name = "request", inputs.as_request(entry)["operation"].strip()
+            kind, name = "request", loading.as_request(entry)["operation"].strip()
         return {"file": entry.source, "line": entry.node.line, "kind": kind, "name": name}
 
-    checked = inputs.load_each(inputs.files_in(paths), check)
-    inputs.refuse_repeated_names(clusters)
+    checked = loading.load_each(loading.files_in(paths), check)
+    loading.refuse_repeated_names(clusters)
     if as_json:
         for item in checked:
             terminal.write_json(item)
@@ -64,7 +63,7 @@ def operations(
     Example:
       outwait operations ovh.ip.move
     """
-    from outwait_cli.reference import describe_operation
+    from outwait_cli.documents.reference import describe_operation
     from outwait_cli.rendering.operations import show_operation
 
     described = [describe_operation(each) for each in (_operation_names() if name is None else [name])]
@@ -93,6 +92,6 @@ def schema(
     Example:
       outwait schema > outwait.schema.json
     """
-    from outwait_cli.reference import json_schema
+    from outwait_cli.documents.reference import json_schema
 
     terminal.write(json.dumps(json_schema(name), indent=2))

@@ -10,8 +10,8 @@ from outwait.clock import rfc3339
 from outwait.errors import AccessDenied
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Backend, Summary
-from outwait_cli.mode import AsJson, Mode, StackName
 from outwait_cli.rendering.words import moment
+from outwait_cli.running.mode import AsJson, Mode, StackName
 
 _STYLES = {"SUCCEEDED": "green", "RUNNING": "cyan", "SKIPPED": "yellow"}
 # The sweep names its executions CLUSTER-ACTION-TIME.
@@ -32,7 +32,7 @@ def executions(
     Example:
       outwait executions --stack outwait
     """
-    from outwait_cli.following import exit_unless_succeeded, follow, name_of, report
+    from outwait_cli.running.following import exit_unless_succeeded, follow, name_of, report
 
     mode = Mode(stack=stack, as_json=as_json)
     mode.require_stack("Only a stack keeps its executions")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from outwait_cli import terminal
-from outwait_cli.mode import DryRun, Mode, with_mode
+from outwait_cli.running.mode import DryRun, Mode, with_mode
 
 
 @with_mode
@@ -23,8 +23,8 @@ def run(
     Example:
       outwait run events/ovh.ip.move.json --sandbox
     """
-    from outwait_cli.following import run_and_report
-    from outwait_cli.inputs import load_requests
+    from outwait_cli.documents.loading import load_requests
+    from outwait_cli.running.following import run_and_report
 
     requests = load_requests(files)
     run_and_report(mode, [{**request, "dry_run": True} for request in requests] if dry_run else requests)
@@ -40,7 +40,7 @@ def sweep(mode: Mode) -> None:
     Example:
       outwait sweep --sandbox
     """
-    from outwait_cli.following import exit_unless_succeeded, follow, name_of, report
+    from outwait_cli.running.following import exit_unless_succeeded, follow, name_of, report
 
     with mode.open() as backend:
         swept = backend.sweep()

@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from outwait.errors import InvalidRequest
 from outwait_cli import terminal
-from outwait_cli.mode import AsJson, Mode, StateDir, state_dir_or_default
+from outwait_cli.running.mode import AsJson, Mode, StateDir, state_dir_or_default
 
 app = Typer(
     no_args_is_help=True,
@@ -43,8 +43,8 @@ def serve(
     import yaml
 
     from outwait.clock import SystemClock
-    from outwait_cli.sandbox.clouds import server
-    from outwait_cli.sandbox.clouds.catalog import Clouds
+    from outwait_sandbox.clouds import server
+    from outwait_sandbox.clouds.catalog import Clouds
 
     clouds = Clouds(SystemClock())
     clouds.seed()
@@ -83,7 +83,7 @@ def advance(
     from outwait.clusters.until import parse_until
     from outwait.clusters.zones import parse_zone
     from outwait_cli.backends.sandbox import open_sandbox, scheduled_results
-    from outwait_cli.following import exit_unless_succeeded, report
+    from outwait_cli.running.following import exit_unless_succeeded, report
 
     with open_sandbox(state_dir_or_default(state_dir)) as sandbox:
         now = sandbox.time.now()

@@ -14,7 +14,7 @@ from outwait.fields import ConnectionName, Model, validate
 from outwait.redaction import Redactor
 from outwait_cli import terminal
 from outwait_cli.connections.choosing import ListedConnections, chosen
-from outwait_cli.refusals import Refusals
+from outwait_cli.documents.refusals import Refusals
 
 if TYPE_CHECKING:
     from outwait_cli.connections.secrets import StackSecrets

@@ -3,7 +3,7 @@
 import json
 
 from outwait_cli import terminal
-from outwait_cli.reference import Json
+from outwait_cli.documents.reference import Json
 from outwait_cli.rendering.words import duration
 
 

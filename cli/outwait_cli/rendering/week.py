@@ -6,7 +6,7 @@ from itertools import count, takewhile
 from outwait.clusters.windows import MINUTES_PER_DAY
 from outwait.clusters.zones import on_day
 from outwait_cli import terminal
-from outwait_cli.forecast import Forecast
+from outwait_cli.clusters.forecast import Forecast
 from outwait_cli.terminal import Part
 
 Span = tuple[datetime, datetime]

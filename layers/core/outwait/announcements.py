@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from outwait.errors import Internal, Transient
 from outwait.registry import OPERATIONS
+from outwait.result import Result
 
 if TYPE_CHECKING:
     from mypy_boto3_events import EventBridgeClient
@@ -23,7 +24,7 @@ class Announcer:
     topic: str
     stack: str
 
-    def publish(self, result: dict[str, Any]) -> None:
+    def publish(self, result: Result) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
@@ -42,10 +43,10 @@ class Announcer:
         if reply["FailedEntryCount"]:
             raise Transient(f"EventBridge refused the event: {reply['Entries'][0].get('ErrorCode')}")
 
-    def alert(self, result: dict[str, Any]) -> None:
+    def alert(self, result: Result) -> None:
         from botocore.exceptions import BotoCoreError, ClientError
 
-        operation = result["operation"] if result["operation"] in OPERATIONS else "request"
+        operation = str(result["operation"]) if result["operation"] in OPERATIONS else "request"
         code = result["error"]["code"] if result["error"] else "Recovered"
         outcome = f"failed: {code}" if result["error"] else "recovered"
         try:
@@ -63,7 +64,7 @@ class Announcer:
             raise Internal(f"SNS did not take the alert: {error}") from None
 
 
-def _alert_text(result: dict[str, Any], operation: str, stack: str) -> str:
+def _alert_text(result: Result, operation: str, stack: str) -> str:
     error, execution = result["error"], result["execution"]
     region = execution.split(":")[3]
     target = f" on {result['resource']}" if result["resource"] else ""

@@ -11,6 +11,7 @@ from outwait.clock import Clock
 from outwait.connections import Connection, Connections, ConnectionSource, ConnectionT
 from outwait.http import Api, HttpClients, Tls
 from outwait.redaction import Redactor
+from outwait.result import Result
 from outwait.storage import Store
 from outwait.telemetry import Telemetry
 
@@ -70,12 +71,12 @@ class Services:
     redactor: Redactor
     telemetry: Telemetry
     # Tells other programs of a finished operation. Raises Transient if it can't.
-    announce: Callable[[dict[str, Any]], None] = lambda result: None
+    announce: Callable[[Result], None] = lambda result: None
     office_hours: OfficeHours = field(default_factory=OfficeHours)
     cache: WarmCache = field(default_factory=WarmCache)
     calls_at_once: int = 16
     # Tells people of a failure, or of a success that ends a series of failures.
-    alert: Callable[[dict[str, Any]], None] = lambda result: None
+    alert: Callable[[Result], None] = lambda result: None
 
 
 class Context:

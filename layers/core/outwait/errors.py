@@ -57,18 +57,22 @@ class Internal(OutwaitError):
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryLimit:
     """How long a fault that is only sometimes temporary is retried, and the error after that."""
 
     seconds: float
     then: OutwaitError
 
 
+# The first release's name, which is also why Transient's argument is called `patience`.
+Patience = RetryLimit
+
+
 class Transient(Exception):
     """Worth trying again. A write that raises this is known not to have happened."""
 
     def __init__(
-        self, message: str, *, retry_after: float | None = None, patience: Patience | None = None
+        self, message: str, *, retry_after: float | None = None, patience: RetryLimit | None = None
     ) -> None:
         super().__init__(message)
         self.message = message

@@ -22,7 +22,7 @@ from outwait.errors import (
     NotFound,
     OutcomeUnknown,
     OutwaitError,
-    Patience,
+    RetryLimit,
     Transient,
 )
 from outwait.fields import quoted
@@ -155,7 +155,7 @@ class Reply:
             wrong_place = InvalidRequest(
                 message, "Check the connection's endpoint: this is not the API's reply."
             )
-            return Transient(message, patience=Patience(30, wrong_place))
+            return Transient(message, patience=RetryLimit(30, wrong_place))
         return _ERROR_FOR_STATUS.get(self.status, InvalidRequest)(message, hint)
 
     def parse(self, model: type[ReplyT]) -> ReplyT:

@@ -3,7 +3,7 @@
 A change here needs a new recording, and may use only what the release's test support had.
 """
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.support.clusters import add_tier, apply, at, sweep_at
 
 # All but app-spare, which somebody had stopped before the cluster was applied.

@@ -167,7 +167,7 @@ class Rig(World):
     def _note_reply(self, delivery, reply):
         ledger = self.ledger
         is_believed = delivery.function != "Finalize" and not delivery.is_copy
-        if reply.get("status") == "SUCCEEDED" and is_believed and not reply["declined"]:
+        if reply.get("status") == "SUCCEEDED" and is_believed and reply["phase"] != "declined":
             states = [*ledger.states[delivery.states_before :], self.facts()]
             ledger.successes.append(Success(next(ledger.moments), delivery.execution, states))
         why = reply.get("waiting_for") or (reply.get("error") or {}).get("message") or ""

@@ -1,4 +1,4 @@
-"""Who may write: the newest request wins, and one holds the lease (rules 1, 2, 7 and 10)."""
+"""Who may write: the newest request wins, and one holds the lease."""
 
 import hashlib
 import json
@@ -11,9 +11,9 @@ from outwait.lifecycle.operation import Operation
 from outwait.lifecycle.record import Lease, Record, Stamp
 from outwait.lifecycle.timing import LEASE_SECONDS
 
-# A request older than this is past any deadline, and can no longer write.
+# A request this old is past any deadline and can no longer write, so nothing needs to supersede it.
 _STAMPS_KEPT = timedelta(hours=24)
-# Far longer than a delayed delivery of an invocation can live.
+# An ended execution is remembered far longer than a delayed copy of one of its invocations can live.
 _CLOSED_KEPT = timedelta(hours=1)
 _MOST_CLOSED = 100
 
@@ -46,7 +46,7 @@ def order(stamp: Stamp) -> tuple[datetime, str]:
 
 
 def has_claimed(record: Record, execution: str) -> bool:
-    """Whether an earlier delivery got this far, though its reply may never have arrived."""
+    """Whether an earlier invocation claimed the record, and died before it could say so."""
     holders = (record.lease, *record.attempts)
     return execution in record.writers or any(each and each.execution == execution for each in holders)
 
@@ -76,7 +76,7 @@ def stamp(record: Record, stamps: dict[str, Stamp], now: datetime) -> None:
 
 
 def take_lease(record: Record, execution: str, now: datetime) -> None:
-    """Take or renew it, unless somebody else's is live."""
+    """Take or renew the lease, unless another run holds it."""
     if record.holder(now) in (None, execution):
         record.lease = Lease(execution=execution, expires_at=now + timedelta(seconds=LEASE_SECONDS))
 

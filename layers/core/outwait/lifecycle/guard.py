@@ -1,4 +1,6 @@
-"""Whatever an operation decides, nothing succeeds or is sent past an unsettled attempt (rule 3)."""
+"""Whatever an operation decides, nothing succeeds or is sent while an earlier write is in doubt."""
+
+from pydantic_core import to_jsonable_python
 
 from outwait.lifecycle.operation import Act, Decision, Done, Situation, Wait
 from outwait.lifecycle.record import Attempt
@@ -25,7 +27,11 @@ def wait_instead(decision: Decision, reason: str) -> Wait:
 
 
 def _would_repeat(step: Act, own: Attempt | None) -> bool:
-    return own is not None and own.action == step.action and own.state in ("landed", "lapsed")
+    """The provider took this very write, so sending it again could do it twice. Time out instead."""
+    if own is None or own.state not in ("landed", "lapsed") or own.action != step.action:
+        return False
+    # The stored details have been through JSON, which turns a tuple into a list.
+    return all(own.details.get(name) == value for name, value in to_jsonable_python(step.details).items())
 
 
 def _is_safe_repeat(step: Act, attempt: Attempt | None) -> bool:

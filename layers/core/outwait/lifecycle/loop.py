@@ -8,13 +8,14 @@ from outwait.context import Context, Services
 from outwait.errors import AccessDenied, Busy, Internal, OutwaitError, TimedOut, Transient
 from outwait.lifecycle import timing
 from outwait.lifecycle.operation import Act, Continue, Decision, Done, Fail, Operation, Reading, Request, Wait
-from outwait.lifecycle.run import Run, Trouble
-from outwait.lifecycle.turn import Refused, Turn, read
+from outwait.lifecycle.run import FaultStreak, Run
+from outwait.lifecycle.turn import Refusal, Turn, read
 from outwait.redaction import Redactor
 
 Parser = Callable[[object], tuple[type[Reading[Any, Any]], Request]]
 
-# Nine events each, and room for retries, within the 25,000 of an execution's history.
+# An execution's history holds 25,000 events and each poll adds nine. Stop well before that, to leave room
+# for retries.
 _MOST_INVOCATIONS = 2000
 
 
@@ -32,18 +33,15 @@ def _advance(run: Run, context: Context, parse: Parser, *, may_act: bool) -> Run
     run.invocations += 1
     try:
         decision = _take_turn(run, context, parse, may_act=may_act)
-    except Refused as refusal:
-        run.write_trouble = run.write_trouble or Trouble()
-        decision = _retry(refusal.fault, run.write_trouble, run, context)
-    except Transient as fault:
-        run.read_trouble = run.read_trouble or Trouble()
-        decision = _retry(fault, run.read_trouble, run, context)
-    except OutwaitError as error:
-        rotated = isinstance(error, AccessDenied) and context.connections.rotated()
-        decision = Wait("the rotated credentials", seconds=1) if rotated else Fail(error)
+    except (Transient, OutwaitError) as error:
+        run.read_faults = run.read_faults or FaultStreak()
+        decision = _after_error(error, run.read_faults, run, context)
     except Exception as bug:
         telemetry.log_bug(bug, **run.log_fields)
         decision = Fail(Internal(f"Outwait met an unexpected {type(bug).__name__}."))
+    if isinstance(decision, Refusal):
+        run.write_faults = run.write_faults or FaultStreak()
+        decision = _after_error(decision.error, run.write_faults, run, context)
     _follow(decision, run, context)
     _redact(run, context.services.redactor)
     if run.status == "PENDING":
@@ -51,60 +49,67 @@ def _advance(run: Run, context: Context, parse: Parser, *, may_act: bool) -> Run
     return run
 
 
-def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> Decision | None:
-    """None once the request has arrived, and the work is left to the next StartOperation."""
+def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> Decision | Refusal:
     kind, request = parse(run.request)
-    # An operation may have to read its timeout, and that read needs a deadline too.
+    # An operation may have to read its timeout from the store, and retries of that read need a deadline too.
     run.deadline = run.deadline or run.started_at + timedelta(seconds=request.timeout or kind.default_timeout)
     operation = kind(request, context, run.started_at)
-    if run.resource is None:
+    is_arrival = run.phase == "received"
+    if is_arrival:
         run.deadline = run.started_at + timedelta(seconds=operation.timeout)
     in_time = context.now() < run.deadline
-    quiet = _quiet(run, context) if in_time else None
-    if run.resource is None:
-        if quiet:
-            return quiet
-        run.resource = operation.identify()
-    operation.resource = run.resource
+    throttled = _throttled(run, context) if in_time else None
+    if throttled and is_arrival:
+        return throttled
+    operation.resource = run.resource = run.resource or operation.identify()
+    run.phase = "identified" if is_arrival else run.phase
     if not isinstance(operation, Operation):
         run.plan = [] if request.dry_run else None
-        return quiet or read(operation, run)
+        return throttled or read(operation, run)
     if request.dry_run:
-        return quiet or Turn(operation, run).rehearse()
-    is_arrival, run.record_key = run.record_key is None, operation.record_key
+        return throttled or Turn(operation, run).rehearse()
+    run.record_key = operation.record_key
     turn = Turn(operation, run)
-    turn.claim()
-    # The state machine must hold the key before any write. Otherwise a crash after one could leave a retry,
-    # or Finalize, unable to find the record.
-    if is_arrival and in_time and not run.declined:
-        return None
-    return quiet or turn.take(may_act=may_act and in_time)
+    decision: Decision | Refusal | None = None
+    try:
+        turn.claim()
+        # The state machine must hold the record's key before any write. Otherwise a crash after one could
+        # leave a retry, or Finalize, unable to find the record. So the first invocation ends here.
+        if is_arrival and in_time and run.phase == "admitted":
+            return Continue()
+        decision = throttled or turn.take(may_act=may_act and in_time)
+        return decision
+    finally:
+        run.note_changes(turn.record, decision)
 
 
-def _quiet(run: Run, context: Context) -> Wait | None:
+def _throttled(run: Run, context: Context) -> Wait | None:
     left = (run.quiet_until - context.now()).total_seconds() if run.quiet_until else 0
     return Wait(run.waiting_for or "the provider", seconds=left) if left >= 1 else None
 
 
-def _retry(fault: Transient, trouble: Trouble, run: Run, context: Context) -> Decision:
+def _after_error(
+    error: Transient | OutwaitError, streak: FaultStreak, run: Run, context: Context
+) -> Decision:
+    if isinstance(error, OutwaitError):
+        rotated = isinstance(error, AccessDenied) and context.connections.rotated()
+        return Wait("the rotated credentials", seconds=1) if rotated else Fail(error)
     now = context.now()
-    trouble.count += 1
-    if fault.patience:
-        trouble.doubtful_since = trouble.doubtful_since or now
-        if (now - trouble.doubtful_since).total_seconds() >= fault.patience.seconds:
-            return Fail(fault.patience.then)
-    seconds = timing.SHORTEST_WAIT if isinstance(fault, Busy) else timing.backoff(trouble.count)
-    if fault.retry_after:
-        run.quiet_until = now + timedelta(seconds=fault.retry_after)
-        seconds = max(seconds, fault.retry_after)
-    return Wait(f"a retry ({fault.message})", seconds=seconds)
+    streak.count += 1
+    if error.patience:
+        streak.doubtful_since = streak.doubtful_since or now
+        if (now - streak.doubtful_since).total_seconds() >= error.patience.seconds:
+            return Fail(error.patience.then)
+    seconds = timing.SHORTEST_WAIT if isinstance(error, Busy) else timing.backoff(streak.count)
+    if error.retry_after:
+        run.quiet_until = now + timedelta(seconds=error.retry_after)
+        seconds = max(seconds, error.retry_after)
+    return Wait(f"a retry ({error.message})", seconds=seconds)
 
 
-def _follow(decision: Decision | None, run: Run, context: Context) -> None:
+def _follow(decision: Decision, run: Run, context: Context) -> None:
+    """Turn the decision into the status that the state machine routes on."""
     run.wait_seconds, run.waiting_for = 0, None
-    if decision is None:
-        run.status = "READY"
-        return
     run.warn(decision.warnings)
     if isinstance(decision, Done):
         run.status = "SUCCEEDED"
@@ -115,7 +120,8 @@ def _follow(decision: Decision | None, run: Run, context: Context) -> None:
     now = context.now()
     elapsed = (now - run.started_at).total_seconds()
     until_deadline = ((run.deadline or now) - now).total_seconds()
-    if until_deadline <= 0 or run.invocations >= _MOST_INVOCATIONS:
+    # After Continue the run always gets one more look, so that a timeout can say what it was waiting for.
+    if (until_deadline <= 0 and not isinstance(decision, Continue)) or run.invocations >= _MOST_INVOCATIONS:
         run.fail(TimedOut(f"Not finished after {elapsed:.0f} s. {_what_is_left(decision)}"))
     elif not isinstance(decision, Wait):
         run.status = "READY"

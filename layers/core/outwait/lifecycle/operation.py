@@ -1,21 +1,36 @@
-"""The contract of an operation: identify, observe, judge, decide, act. The lifecycle does the rest."""
+"""The contract of an operation. It knows one kind of resource, and the lifecycle does the rest.
+
+Each invocation builds the operation anew and calls, in order:
+
+    identify (first invocation only), target, admit (once), observe, judge, decide, describe
+
+If it decides to act, `act` follows, and then observe, judge, decide and describe once more. An invocation can
+die anywhere and be repeated, so nothing that the next one needs may be kept on the instance. `simple.py` has
+a shorter base for a resource that only has to match the request.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from outwait.context import Context, Services
 from outwait.errors import OutwaitError, Transient
 from outwait.fields import ConnectionName, Model, Timeout
+from outwait.lifecycle.decisions import Act, Continue, Decision, Done, Fail, Json, Wait
 from outwait.lifecycle.record import WHOLE, Attempt, Problem
 from outwait.lifecycle.timing import Pace
-from outwait.storage import Change
+from outwait.lifecycle.verdicts import Ended, Failed, Irrelevant, Landed, Running, Unseen, Verdict
 
-Json = dict[str, Any]
+# An operation's module needs only this import.
+__all__ = [
+    "Accepted", "Act", "Conclusion", "Continue", "Decision", "Declined", "Done", "Ended", "Ending", "Fail",
+    "Failed", "Irrelevant", "Json", "Landed", "ObservationT", "Operation", "Outcome", "Reading", "Request",
+    "RequestT", "Running", "Situation", "Unseen", "Verdict", "Wait",
+]  # fmt: skip
 
 
 class Request(Model):
@@ -31,13 +46,15 @@ class Situation:
 
     now: datetime
     execution: str
-    # By subject. Other requests' refusals and failures are left out (rule 9).
+    # The last write to each subject. Other runs' refused and failed writes are left out, because a new
+    # request must not fail on an old one's task.
     attempts: Mapping[str, Attempt] = field(default_factory=dict)
-    # The subjects whose attempt is still open or whose reads are distrusted, each with why.
+    # The subjects whose last write is still in doubt, each with what is being waited for. Only `decide` and
+    # what follows it see this filled in.
     unsettled: Mapping[str, str] = field(default_factory=dict)
     # The operation's own part of the record, shared by all requests for the resource.
     memory: Json = field(default_factory=dict)
-    # The execution whose lease is live.
+    # The execution that holds the lease, and so may write to the provider.
     holder: str | None = None
     has_waited: bool = False
 
@@ -52,116 +69,10 @@ class Situation:
         return self.attempt if self.attempt and self.attempt.execution == self.execution else None
 
 
-# Verdicts: what an observation shows of an attempt.
-
-
-@dataclass(frozen=True)
-class Unseen:
-    """No trace of it."""
-
-
-@dataclass(frozen=True)
-class Running:
-    """The provider is working on it. `task` adopts one that was found after a lost reply."""
-
-    reason: str
-    task: str | None = None
-
-
-@dataclass(frozen=True)
-class Ended:
-    """The provider says that it is done, but the resource doesn't show it."""
-
-
-@dataclass(frozen=True)
-class Landed:
-    """The resource shows it.
-
-    `proven` says that something tied to this very attempt agrees, such as its task or its reply. Without
-    that, a read so stale that it predates the write before could look the same, and is waited out.
-    """
-
-    proven: bool = False
-
-
-@dataclass(frozen=True)
-class Failed:
-    """The provider tried and failed. A Transient error lets the sender try again."""
-
-    error: OutwaitError | Transient
-
-
-@dataclass(frozen=True)
-class Irrelevant:
-    """It need not hold up this request: it hung, or its subject is gone."""
-
-
-Verdict = Unseen | Running | Ended | Landed | Failed | Irrelevant
-
-
-# Decisions.
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Decision:
-    warnings: Sequence[str] = ()
-    # Replaces the record's memory, unless None. An Act's does so only when its write is about to be sent.
-    memory: Json | None = None
-    # Changes to documents beside the record. They are made first, and only if no other run has written the
-    # record since this one observed.
-    documents: Sequence[Change] = ()
-
-
-@dataclass(frozen=True)
-class Done(_Decision):
-    # For an operation whose resource is the memory itself.
-    changed: bool = False
-
-
-@dataclass(frozen=True)
-class Act(_Decision):
-    action: str
-    # A sentence for plans and progress: "Move 192.0.2.8/29 to ns3001.example.net."
-    description: str
-    # Stored with the attempt: all that any later request needs to judge it. Small, and no secrets.
-    details: Json = field(default_factory=dict)
-    subjects: Sequence[str] = (WHOLE,)
-    # The provider ignores this as a repeat if the subjects' unknown attempt did arrive.
-    repeats_safely: bool = False
-    # Added to `details` in one subject's attempt.
-    subject_details: Mapping[str, Json] = field(default_factory=dict)
-    # Documents that must be stored before the write is sent, and are not stored if it is left for later.
-    prerequisites: Sequence[Change] = ()
-
-    def details_of(self, subject: str) -> Json:
-        return {**self.details, **self.subject_details.get(subject, {})}
-
-
-@dataclass(frozen=True)
-class Continue(_Decision):
-    """One part of the work is over. Save that, and observe again at once for the next part."""
-
-
-@dataclass(frozen=True)
-class Wait(_Decision):
-    # Completes "Waiting for ...".
-    reason: str
-    # What would follow, for a dry run's plan.
-    then: str | None = None
-    # Instead of the operation's pace.
-    seconds: float | None = None
-
-
-@dataclass(frozen=True)
-class Fail(_Decision):
-    error: OutwaitError
-
-
-Decision = Done | Act | Continue | Wait | Fail
-
-
 @dataclass(frozen=True)
 class Accepted:
+    """The provider has taken a write, and has perhaps named a task to follow."""
+
     task: str | None = None
 
 
@@ -173,7 +84,7 @@ class Declined:
     """The request has nothing left to do. It succeeds without writing, with `reason` as a warning."""
 
     reason: str
-    output: Json = field(default_factory=dict)
+    output: BaseModel | Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -192,8 +103,10 @@ class Ending:
 
 @dataclass(frozen=True)
 class Conclusion:
-    memory: Json
-    output: Json
+    """The record's memory and the result's output, as they stand once a run has ended."""
+
+    memory: BaseModel | Json
+    output: BaseModel | Json
     # Whether people should be told of this result.
     alerts: bool
     warnings: Sequence[str] = ()
@@ -204,76 +117,114 @@ ObservationT = TypeVar("ObservationT")
 
 
 class Reading(ABC, Generic[RequestT, ObservationT]):
-    """An operation that only reads. One instance serves one invocation; the docstring is its summary."""
+    """An operation that only reads. The first paragraph of its docstring is its summary in the manual.
 
+    Any method may raise an OutwaitError, which ends the run, or a Transient, which makes the state machine
+    wait and try the invocation again. None may sleep.
+    """
+
+    # Requests are checked against it before anything runs. Its descriptions become the manual's reference.
     request_model: ClassVar[type[Request]]
+    # What `describe` gives. Its descriptions become the reference too.
+    output_model: ClassVar[type[BaseModel] | None] = None
     default_timeout: ClassVar[int] = 600
     # What `identify` gave, in this invocation or an earlier one.
     resource: str
 
     def __init__(self, request: RequestT, context: Context, started_at: datetime) -> None:
-        """Load connections here: a request that they refuse then never reaches the record."""
+        """Called at the start of every invocation. Load connections here, but do not call the provider.
+
+        A request that a connection refuses then fails before it has reached the record, so it cannot
+        supersede another.
+        """
         self.request = request
         self.context = context
         self.started_at = started_at
 
     @property
     def timeout(self) -> int:
+        """Seconds from the execution's start to its deadline. It is read before `identify`, and then kept."""
         return self.request.timeout or self.default_timeout
 
     @abstractmethod
     def identify(self) -> str:
-        """The resource's key, however the request names it, with no connection in it. May read. Runs once."""
+        """The resource's key, such as "ovh/ip/192.0.2.8/29". It is asked for first, and may read.
+
+        Requests with one key take turns, so it must be the same however a request names the resource, and
+        must not hold a connection's name. The answer is kept for the whole run, as `self.resource`.
+        """
 
     @abstractmethod
     def observe(self, situation: Situation) -> ObservationT:
-        """Read all that `judge`, `decide` and `describe` need. Raise NotFound or Transient as fits."""
+        """Read all that `judge`, `decide` and `describe` need, since none of those may call the provider.
 
-    @abstractmethod
-    def describe(self, observation: ObservationT, situation: Situation) -> Json:
-        """The result's `output`."""
+        It is called once in each check, and again after each write. It must not write to the provider.
+        """
 
     def decide(self, observation: ObservationT, situation: Situation) -> Decision:
-        """Pure. Never asked while an attempt on the whole resource is unsettled."""
+        """Say what should happen next. It follows `observe` and `judge`, and must call nothing.
+
+        It is not asked while a write to the whole resource is in doubt. The lifecycle turns an Act or a Done
+        into a Wait if it concerns a subject in `situation.unsettled`, or if an Act comes without the lease.
+        """
         return Done()
 
+    @abstractmethod
+    def describe(self, observation: ObservationT, situation: Situation) -> BaseModel | Json:
+        """The result's `output`. It follows every decision, and must call nothing.
+
+        The latest one is reported even if the run fails, so it must cope with a resource in any state.
+        """
+
     def pace(self, observation: ObservationT) -> Pace:
+        """When to check again. It is asked after a Wait that gives no seconds, and must call nothing."""
         return Pace(first_checks=(), interval=5)
 
 
 class Operation(Reading[RequestT, ObservationT]):
     """An operation that brings a resource to a target."""
 
-    # How long the provider may take to show a write, or may still show the state before it. At most 120.
+    # The visibility window: how long the provider may take to show a write, or may still show the state
+    # before it. An unanswered write is not sent again sooner. At most 120.
     visibility_seconds: ClassVar[int]
 
     @property
     def ordered_at(self) -> datetime:
-        """Which request is newest (rule 1)."""
+        """The request's place among competing ones. It must be the same in every invocation."""
         return self.started_at
 
     @property
     def goes_last(self) -> bool:
-        """If true, a request that `admit` accepts is ordered after every request that the record knows."""
+        """If true, a request for which `admit` saves memory is ordered after all that the record knows."""
         return False
 
     @property
     def record_key(self) -> str:
+        """Where its lease and attempts are stored. Override it to make several resources take turns."""
         return self.resource
 
     @abstractmethod
     def target(self) -> Json:
-        """What is asked for, by aspect. Two requests conflict if they differ on an aspect that both name."""
+        """What is asked for, by aspect, as in {"routed_to": "ns3001"}. It must follow from the request alone.
 
-    def admit(self, situation: Situation) -> Json | Declined | None:
-        """Pure and repeatable. New memory to save in the write that stamps the request's arrival."""
+        It is read in every invocation. If two requests differ on an aspect that both name, the older one
+        ends Superseded.
+        """
+
+    def admit(self, situation: Situation) -> BaseModel | Json | Declined | None:
+        """Give memory to save in the write that first claims the record, or decline the request.
+
+        It must call nothing, and is asked again if that write fails. After Declined the run succeeds at once.
+        """
         return None
 
     @abstractmethod
     def judge(self, attempt: Attempt, observation: ObservationT, situation: Situation) -> Verdict:
-        """Pure. The attempt may be any operation's on this resource, so go by its action and details.
+        """Say what the observation shows of a write. It follows `observe`, and must call nothing.
 
-        One that has `landed` is judged again for a while, and must then go by the resource alone.
+        The write may be another request's, even another operation's, so go by the attempt's action and
+        details and never by `self.request`. An attempt that has landed is judged again for one window, to
+        detect stale reads. That verdict must go by the resource alone, and not by a task.
         """
 
     @abstractmethod
@@ -281,14 +232,24 @@ class Operation(Reading[RequestT, ObservationT]):
 
     @abstractmethod
     def act(self, step: Act, observation: ObservationT) -> Accepted | Mapping[str, Outcome]:
-        """One write, or one bounded batch with an outcome for each subject.
+        """Send one write, or one bounded batch with an outcome for each subject. Do not wait for its effect.
 
-        Raise OutcomeUnknown if it may have happened; any other error means that it did not.
+        It is called only with the lease held and the attempt saved. Raise OutcomeUnknown if the write may
+        have happened: the lifecycle then watches for it. Any other error means that it did not happen.
         """
 
     def visibility_of(self, details: Json) -> int:
         """The visibility window of the write with these details, where one operation has several."""
         return self.visibility_seconds
+
+    def plan(self, decision: Decision, observation: ObservationT, situation: Situation) -> list[str]:
+        """A dry run's sentences. It is called in place of `act`, unless the decision is Fail."""
+        match decision:
+            case Act():
+                return [decision.description]
+            case Wait():
+                return [f"Wait for {decision.reason}.", *([decision.then] if decision.then else [])]
+        return []
 
     @classmethod
     def conclude(cls, request: RequestT, memory: Json, ending: Ending, services: Services) -> Conclusion:
@@ -298,12 +259,3 @@ class Operation(Reading[RequestT, ObservationT]):
         that it gave, and must get the same answer.
         """
         return Conclusion(memory, ending.output, alerts=ending.error is not None)
-
-    def plan(self, decision: Decision, observation: ObservationT, situation: Situation) -> list[str]:
-        """A dry run's sentences."""
-        match decision:
-            case Act():
-                return [decision.description]
-            case Wait():
-                return [f"Wait for {decision.reason}.", *([decision.then] if decision.then else [])]
-        return []

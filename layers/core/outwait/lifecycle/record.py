@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import filterfalse
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from outwait.errors import Conflict, Internal, OutwaitError
 from outwait.storage import Store, Stored
@@ -14,7 +14,7 @@ from outwait.storage import Store, Stored
 FORMAT = 2
 
 WHOLE = ""
-"""The subject of an attempt on the resource itself, and not on one of its machines."""
+"""The subject of an attempt on the resource itself, and not on one of its members."""
 
 
 class _Part(BaseModel):
@@ -40,11 +40,20 @@ class Problem(_Part):
 class Attempt(_Part):
     """One write to one subject.
 
-    unknown   saved, and perhaps sent             refused  the provider turned it down
-    accepted  the provider took it                failed   the provider tried and failed
-    ended     reported done, but not yet showing  lapsed   accepted, but it never showed
-    landed    a read showed it
+                                                                     open: it may yet take effect
+        saved --> unknown --> accepted --> ended
+                     |            |          |
+        -------------+------------+----------+----------------------------------------------------
+                     |            +----------+--> lapsed    it never showed in its window
+                     +------------+----------+--> landed    a read showed it
+                     +------------+----------+--> failed    the provider tried, and failed
+                     +--------------------------> refused   turned down, or never seen in its window
+
+    An attempt is `unknown` from before it is sent until there is an answer or a trace of it. It is `accepted`
+    while the provider works on it, and `ended` if the provider says that it is done but no read shows it yet.
     """
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     subject: str = WHOLE
     execution: str
@@ -52,14 +61,14 @@ class Attempt(_Part):
     details: dict[str, Any] = {}
     sent_at: datetime
     state: Literal["unknown", "accepted", "ended", "landed", "refused", "failed", "lapsed"]
-    # Until then, a read that doesn't show the attempt proves nothing (rules 5 and 6).
+    # The end of its visibility window. Until then, a read that doesn't show the write proves nothing.
     visible_by: datetime
-    # The write before this one, kept while reads may still predate it.
+    # The write before this one. It is kept while a stale read could still be older than it.
     previous: "Attempt | None" = None
     task: str | None = None
-    # Why it was refused or failed: for good, or for now.
+    # Why it was refused or failed. After a `problem` it is not sent again, but after a temporary fault it is.
     problem: Problem | None = None
-    setback: str | None = None
+    temporary_fault: str | None = Field(None, alias="setback")
     throttled_until: datetime | None = None
 
     @property
@@ -68,7 +77,7 @@ class Attempt(_Part):
 
     @property
     def reason(self) -> str | None:
-        return self.problem.message if self.problem else self.setback
+        return self.problem.message if self.problem else self.temporary_fault
 
 
 class Stamp(_Part):
@@ -91,9 +100,10 @@ class Record(BaseModel):
     stamps: dict[str, Stamp] = {}
     lease: Lease | None = None
     attempts: list[Attempt] = []
-    # Executions that ended lately, and when (rule 10).
+    # Executions that ended lately, and when. A delayed copy of one of their invocations must not write.
     closed: dict[str, datetime] = {}
-    # Executions that wrote and have yet to end, and when. Their attempts may be gone before they report.
+    # Executions that wrote and have yet to end, and when. Another run may replace their attempts, and their
+    # results must still say `changed`.
     writers: dict[str, datetime] = {}
     memory: dict[str, Any] = {}
 

@@ -9,7 +9,7 @@ HANDLER_SECONDS = 120
 # A lease is taken as a handler begins, and must last through it and the Wait that follows.
 LEASE_SECONDS = HANDLER_SECONDS + LONGEST_WAIT + 10
 
-# No wait is shorter than this share of the time elapsed, so twelve hours of polling fit a history.
+# Waits grow with the time elapsed, so that twelve hours of polls fit in an execution's history.
 _SHARE_OF_ELAPSED = 1 / 30
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from outwait.errors import Busy, OutcomeUnknown, OutwaitError, Transient
 from outwait.lifecycle import attempts, claims
+from outwait.lifecycle.decisions import as_json
 from outwait.lifecycle.guard import guarded, wait_instead
 from outwait.lifecycle.operation import (
     Accepted,
@@ -29,11 +30,11 @@ from outwait.storage import Change
 _SWAP_TRIES = 5
 
 
-class Refused(Exception):
-    """The write, and not a read, met a temporary fault."""
+@dataclass(frozen=True)
+class Refusal:
+    """The provider turned down the write to the whole resource, for now or for good."""
 
-    def __init__(self, fault: Transient) -> None:
-        self.fault = fault
+    error: Transient | OutwaitError
 
 
 def _contended() -> Busy:
@@ -48,10 +49,10 @@ def _paced(decision: Decision, operation: Reading[Any, Any], observation: Any, r
 
 
 def read(operation: Reading[Any, Any], run: Run) -> Decision:
-    """A get, which never writes the record (rule 8)."""
+    """A get. It never touches the record, so it cannot supersede or delay real work."""
     situation = Situation(operation.context.now(), run.execution)
     observation = operation.observe(situation)
-    run.output = operation.describe(observation, situation)
+    run.output = as_json(operation.describe(observation, situation))
     return _paced(operation.decide(observation, situation), operation, observation, run)
 
 
@@ -67,15 +68,15 @@ class Turn:
         self.record = Record.load(self.store, self.operation.record_key)
 
     def rehearse(self) -> Decision:
-        """A dry run: all the same reasoning, on a copy of the record that is never saved (rule 8)."""
+        """A dry run: all the same reasoning, on a copy of the record that is never saved."""
         before = self._situation()
         self._admit()
-        if self.run.declined:
+        if self.run.phase == "declined":
             self.run.plan = []
             return Done()
         observation = self.operation.observe(self._situation())
         decision, situation = self._decide(observation)
-        self.run.output = self.operation.describe(observation, before)
+        self.run.output = as_json(self.operation.describe(observation, before))
         if isinstance(decision, Fail):
             return decision
         self.run.plan = self.operation.plan(decision, observation, situation)
@@ -84,11 +85,11 @@ class Turn:
     def claim(self) -> None:
         """Stamp the request, then take or renew the lease, in one write."""
         for _ in range(_SWAP_TRIES):
-            self.run.changed |= attempts.has_written(self.run.execution, self.record)
             claims.check_not_closed(self.record, self.run.execution)
-            self.run.admitted |= claims.has_claimed(self.record, self.run.execution)
+            if claims.has_claimed(self.record, self.run.execution):
+                self.run.phase = "admitted"
             self._admit()
-            if self.run.declined:
+            if self.run.phase == "declined":
                 return
             claims.check_not_superseded(self.record, self.stamps)
             now = self.context.now()
@@ -96,48 +97,50 @@ class Turn:
             claims.take_lease(self.record, self.run.execution, now)
             attempts.forget_spent(self.record, now)
             if self.record.save(self.store):
-                self.run.admitted = True
+                self.run.phase = "admitted"
                 return
             self.record = Record.load(self.store, self.operation.record_key)
         raise _contended()
 
-    def take(self, *, may_act: bool) -> Decision:
-        """Act is returned only when it is left to the next StartOperation."""
-        if self.run.declined:
+    def take(self, *, may_act: bool) -> Decision | Refusal:
+        """Observe, decide and, if allowed, write. A returned Act is left to the next StartOperation."""
+        if self.run.phase == "declined":
             return Done()
         observation, decision = self._observe_and_decide()
         if may_act and isinstance(decision, Act):
-            self._act_while_due(decision, observation)
+            if refusal := self._send_batches(decision, observation):
+                return refusal
             # The next read may show the end already, which saves a Wait.
             observation, decision = self._observe_and_decide()
         if isinstance(decision, Done) and not self.record.has_changed:
             self._confirm_no_new_attempt()
         self._save()
-        self.run.changed |= isinstance(decision, Done) and decision.changed
         return _paced(decision, self.operation, observation, self.run)
 
     def _admit(self) -> None:
-        if self.run.admitted or self.run.declined:
+        if self.run.phase != "identified":
             return
         admission = self.operation.admit(self._situation())
         if isinstance(admission, Declined):
-            self.run.declined, self.run.output = True, admission.output
+            self.run.phase, self.run.output = "declined", as_json(admission.output)
             self.run.warn([admission.reason])
         elif admission is not None:
-            self.record.memory = admission
+            self.record.memory = as_json(admission, exclude_none=True)
             if self.operation.goes_last:
                 self.stamps = claims.after_all_others(self.stamps, self.record)
 
     def _observe_and_decide(self) -> tuple[Any, Decision]:
         while True:
             observation = self.operation.observe(self._situation())
-            decision = self._look(observation)
+            decision = self._apply_decision(observation)
             if not isinstance(decision, Continue) or self.context.seconds_left() < HANDLER_SECONDS / 2:
                 return observation, decision
             self._save()
             self.run.warn(decision.warnings)
 
-    def _look(self, observation: Any) -> Decision:
+    def _apply_decision(self, observation: Any) -> Decision:
+        """Decide, and carry out all of the decision but its write and the saving of the record."""
+        # The record may have been read again since it was claimed.
         claims.check_not_closed(self.record, self.run.execution)
         claims.check_not_superseded(self.record, self.stamps)
         decision, situation = self._decide(observation)
@@ -146,13 +149,13 @@ class Turn:
             decision = wait_instead(decision, f"{holder} to free the resource")
         self._store_documents(decision.documents)
         if decision.memory is not None and not isinstance(decision, Act):
-            self.record.memory = decision.memory
-        self.run.changed |= attempts.has_written(self.run.execution, self.record)
-        self.run.output = self.operation.describe(observation, replace(situation, memory=self.record.memory))
-        self.run.read_trouble = None
+            self.record.memory = as_json(decision.memory, exclude_none=True)
+        situation = replace(situation, memory=self.record.memory)
+        self.run.output, self.run.read_faults = as_json(self.operation.describe(observation, situation)), None
         return decision
 
     def _decide(self, observation: Any) -> tuple[Decision, Situation]:
+        """Settle earlier writes first, so that nothing is decided on a state that is about to change."""
         before = self._situation()
         unsettled = self._attempts().settle(
             self.record, lambda attempt: self.operation.judge(attempt, observation, before)
@@ -165,47 +168,40 @@ class Turn:
             return Wait(unsettled[WHOLE]), situation
         return guarded(self.operation.decide(observation, situation), situation), situation
 
-    def _act_while_due(self, step: Decision, observation: Any) -> None:
-        """Batches on different subjects follow one another without a new list."""
+    def _send_batches(self, step: Decision, observation: Any) -> Refusal | None:
+        """Batches on different subjects follow one another without a new observation."""
         sent: set[str] = set()
         while isinstance(step, Act) and sent.isdisjoint(step.subjects):
             sent.update(step.subjects)
-            undisturbed = self._act(step, observation)
-            if WHOLE in sent or not undisturbed or self.context.seconds_left() < HANDLER_SECONDS / 2:
-                return
+            claimed = self.record
+            whole = self._act(step, observation).get(WHOLE)
+            if isinstance(whole, OutwaitError | Transient) and not isinstance(whole, OutcomeUnknown):
+                return Refusal(whole)
+            # If the record had to be read again, another run has written and the observation is outdated.
+            if whole or self.record is not claimed or self.context.seconds_left() < HANDLER_SECONDS / 2:
+                break
             step = self._decide(observation)[0]
+        return None
 
-    def _act(self, step: Act, observation: Any) -> bool:
+    def _act(self, step: Act, observation: Any) -> Mapping[str, Outcome]:
+        """Save the attempts, send the write, and save what the provider answered."""
         self._store_documents(step.prerequisites)
-        repeats = {attempt.subject for attempt in self.record.attempts if attempt.state == "unknown"}
+        unanswered = {attempt.subject for attempt in self.record.attempts if attempt.state == "unknown"}
+        repeats = unanswered if step.repeats_safely else set()
         begun = self._attempts().begin(step, self.record, self.context.deadline)
         self.record.replace_attempts(begun)
         if step.memory is not None:
-            self.record.memory = step.memory
+            self.record.memory = as_json(step.memory, exclude_none=True)
         self._save()
         self.run.warn(step.warnings)
         outcomes = self._send(step, observation)
         if any(isinstance(outcome, Accepted | OutcomeUnknown) for outcome in outcomes.values()):
             self.run.wrote_at, self.run.last_step = self.context.now(), step.description
         if any(isinstance(outcome, Accepted) for outcome in outcomes.values()):
-            self.run.changed, self.run.write_trouble = True, None
-        answers = self._attempts()
-        undisturbed = self._save_answers(
-            [
-                answers.answered(
-                    attempt,
-                    outcomes[attempt.subject],
-                    is_repeat=step.repeats_safely and attempt.subject in repeats,
-                )
-                for attempt in begun
-            ]
-        )
-        whole = outcomes.get(WHOLE)
-        if isinstance(whole, OutwaitError):
-            raise whole
-        if isinstance(whole, Transient) and not isinstance(whole, OutcomeUnknown):
-            raise Refused(whole)
-        return undisturbed
+            self.run.write_faults = None
+        answer = self._attempts().answered
+        self._save_answers([answer(a, outcomes[a.subject], is_repeat=a.subject in repeats) for a in begun])
+        return outcomes
 
     def _send(self, step: Act, observation: Any) -> Mapping[str, Outcome]:
         self.context.services.telemetry.log(step.description, **self.run.log_fields)
@@ -215,9 +211,9 @@ class Turn:
             outcome = error
         return outcome if isinstance(outcome, Mapping) else dict.fromkeys(step.subjects, outcome)
 
-    def _save_answers(self, answered: list[Attempt]) -> bool:
-        """False if others wrote meanwhile. If the answers can't be saved, the attempts stay unknown."""
-        for tries in range(_SWAP_TRIES):
+    def _save_answers(self, answered: list[Attempt]) -> None:
+        """If they can't be saved, the attempts stay unknown, and a later read settles them."""
+        for _ in range(_SWAP_TRIES):
             waiting = {
                 (a.subject, a.execution, a.sent_at) for a in self.record.attempts if a.state == "unknown"
             }
@@ -225,7 +221,7 @@ class Turn:
                 [a for a in answered if (a.subject, a.execution, a.sent_at) in waiting]
             )
             if self.record.save(self.store):
-                return tries == 0
+                return
             self.record = Record.load(self.store, self.operation.record_key)
         raise _contended()
 
@@ -237,12 +233,12 @@ class Turn:
             raise _contended()
 
     def _save(self) -> None:
-        """Against the version that was read before observing (rule 4)."""
+        """It fails if anybody wrote while we observed, so two copies of one turn cannot both send."""
         if not self.record.save(self.store):
             raise _contended()
 
     def _confirm_no_new_attempt(self) -> None:
-        """With nothing to save, no swap fails on a write that began while we observed (rule 3)."""
+        """Saving normally detects that another run wrote while we were reading. This turn saves nothing."""
         if Record.load(self.store, self.operation.record_key).attempts != self.record.attempts:
             raise _contended()
 

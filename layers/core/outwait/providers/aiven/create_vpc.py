@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from outwait.errors import Conflict, InvalidRequest, OutwaitError, Patience, Transient
+from outwait.errors import Conflict, InvalidRequest, OutwaitError, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import Vpc
 from outwait.providers.aiven.requests import CloudName, NetworkCidr, ProjectRequest
@@ -34,7 +34,7 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
         equal = self._equal(observation.vpcs)
         if not equal:
             earlier = [vpc.id for vpc in observation.vpcs if vpc.network_cidr == self.request.network_cidr]
-            return Act("create", step, {**place, "earlier_ids": earlier})
+            return Act("create", step, place, baseline={"earlier_ids": earlier})
         if len(live := [vpc for vpc in equal if vpc.is_live]) > 1:
             message = f"{len(live)} VPCs already have this cloud and range: {listed(live)}."
             return Fail(Conflict(message, "Delete all but one by vpc_id, then run the request again."))
@@ -70,5 +70,5 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
             return type(refusal)(refusal.message, hint)
         if isinstance(refusal, Conflict):
             # What is in the way may be too new to be listed.
-            return Transient(refusal.message, patience=Patience(self.visibility_seconds, refusal))
+            return Transient(refusal.message, patience=RetryLimit(self.visibility_seconds, refusal))
         return refusal

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from outwait.errors import Conflict, NotFound, Patience, Transient
+from outwait.errors import Conflict, NotFound, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import PeeredVpc, Vpc
 from outwait.providers.aiven.requests import VpcRequest
@@ -79,7 +79,7 @@ class DeleteVpc(NamedVpc[DeleteRequest, Occupancy], VpcOperation[DeleteRequest, 
         except (Conflict, NotFound) as refusal:
             # Any other refusal earns a second look: somebody else may have just deleted the VPC.
             seconds = _MACHINES_LINGER_SECONDS if "there are services" in refusal.message else 1
-            raise Transient(refusal.message, patience=Patience(seconds, refusal)) from None
+            raise Transient(refusal.message, patience=RetryLimit(seconds, refusal)) from None
         return Accepted()
 
     def describe(self, observation: Occupancy, situation: Situation) -> Json:

@@ -18,8 +18,8 @@ from outwait.errors import (
     InvalidRequest,
     OutcomeUnknown,
     OutwaitError,
-    Patience,
     ProviderFailed,
+    RetryLimit,
     Transient,
 )
 from outwait.http import is_private_channel
@@ -235,7 +235,7 @@ class Aws(Generic[ClientT]):
             return unanswered(message)
         if code.isdecimal():
             wrong_place = InvalidRequest(message, "Check the connection's endpoint: this is not AWS's reply.")
-            return Transient(message, patience=Patience(30, wrong_place))
+            return Transient(message, patience=RetryLimit(30, wrong_place))
         return _refusal(code, message)
 
     def _tidy(self, message: str) -> str:

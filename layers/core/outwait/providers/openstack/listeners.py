@@ -104,8 +104,8 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, Seen]):
         return Unseen() if attempt.action == "delete" else landed
 
     def step(self, action: str, description: str, balancer: Balancer, **details: object) -> Act:
-        known = {"balancer_id": balancer.id, "balancer_updated_at": balancer.updated_at or ""}
-        return Act(action, description, {**known, **details})
+        baseline = {"balancer_updated_at": balancer.updated_at or ""}
+        return Act(action, description, {"balancer_id": balancer.id, **details}, baseline=baseline)
 
     def when_ready(self, then: Act | Done, seen: Seen, situation: Situation) -> Decision:
         """`then`, once the balancer and the listener are at rest."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from outwait.errors import Busy, Conflict, OutwaitError, Patience, Transient
+from outwait.errors import Busy, Conflict, OutwaitError, RetryLimit, Transient
 from outwait.http import Reply
 from outwait.providers.openstack.service import Link, Service
 
@@ -72,7 +72,7 @@ class Octavia(Service):
         # Somebody wrote since our read. The next read tells a busy balancer from a broken one, and an
         # equal listener from one in the way.
         message = reply.explain(reason)
-        return Busy(message, patience=None if "immutable" in reason else Patience(10, Conflict(message)))
+        return Busy(message, patience=None if "immutable" in reason else RetryLimit(10, Conflict(message)))
 
     def balancer(self, balancer_id: str) -> Balancer | None:
         found = self.find(f"/lbaas/loadbalancers/{balancer_id}", balancer_id, _OneBalancer)

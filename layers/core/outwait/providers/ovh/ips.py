@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from outwait.clock import rfc3339
-from outwait.errors import Conflict, InvalidRequest, NotFound, Patience, Transient
+from outwait.errors import Conflict, InvalidRequest, NotFound, RetryLimit, Transient
 from outwait.fields import Text, quoted
 from outwait.http import Reply, segment
 from outwait.lifecycle.operation import Request
@@ -128,7 +128,7 @@ class IpApi:
         reply = self.client.send("POST", f"/ip/{segment(self.block)}/{'move' if to else 'park'}", body)
         if reply.status == 409 and isinstance(error := error_of(reply), Conflict):
             # A task that is too new to be listed may be in the way.
-            raise Transient(error.message, patience=Patience(_TASK_UNLISTED_SECONDS, error))
+            raise Transient(error.message, patience=RetryLimit(_TASK_UNLISTED_SECONDS, error))
         return checked(reply).parse(Task)
 
     def _get(self, path: str) -> Reply:
@@ -141,7 +141,7 @@ class IpApi:
     def _checked(self, reply: Reply) -> Reply:
         if reply.status == 400 and isinstance(error := error_of(reply), InvalidRequest):
             # Reads get this while the IP joins or leaves a vRack.
-            raise Transient(error.message, patience=Patience(_VRACK_CHANGE_SECONDS, error))
+            raise Transient(error.message, patience=RetryLimit(_VRACK_CHANGE_SECONDS, error))
         return checked(reply)
 
 

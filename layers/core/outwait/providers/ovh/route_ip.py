@@ -126,13 +126,12 @@ class _RouteIp(Operation[IpRequestT, Routing]):
             reason = f"the routing to show OVHcloud task {task_to_show.task_id}, which has just ended"
             return Wait(reason, then=None if task_to_show.to == self.to else step)
         if not arrived:
-            details = {
-                "to": self.to,
-                "after_task": observation.newest_id,
-                "vrack": None if self.to else observation.ip.vrack,
-            }
+            details = {"to": self.to, "vrack": None if self.to else observation.ip.vrack}
+            baseline = {"after_task": observation.newest_id}
             action = "move" if self.to else "park"
-            return Act(action, step, details, warnings=warnings, memory={"hung_tasks": hung})
+            return Act(
+                action, step, details, baseline=baseline, warnings=warnings, memory={"hung_tasks": hung}
+            )
         if self.nexthop and not situation.own_attempt:
             warnings.append(
                 f"The IP is already at {self.to}. Its next hop can't be read, so it was left as it is."

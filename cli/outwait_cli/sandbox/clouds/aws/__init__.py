@@ -1,5 +1,0 @@
-"""AWS: one module for each service, behind the dispatcher in `cloud.py`."""
-
-from outwait_cli.sandbox.clouds.aws.cloud import AwsCloud
-
-__all__ = ["AwsCloud"]

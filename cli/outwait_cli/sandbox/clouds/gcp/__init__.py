@@ -1,5 +1,0 @@
-"""Compute Engine's instances API, and Google's logins."""
-
-from outwait_cli.sandbox.clouds.gcp.cloud import GcpCloud
-
-__all__ = ["GcpCloud"]

@@ -1,5 +1,0 @@
-"""A simulated OpenStack: Keystone, Nova and Octavia behind one origin."""
-
-from outwait_cli.sandbox.clouds.openstack.cloud import OpenStackCloud
-
-__all__ = ["OpenStackCloud"]

@@ -1,0 +1,79 @@
+"""All that the simulated AWS remembers."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from outwait_sandbox.clouds.aws.groups_state import ACCOUNT, Group
+from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
+
+
+class Instance(FleetMachine):
+    """`fails_to_start` is a volume whose KMS key the caller may not use."""
+
+    account: str = ACCOUNT
+    zone: str = "eu-west-1a"
+    # Types such as m5d.large and i3.large have an instance store.
+    machine_type: str = "m6i.large"
+    root_device: Literal["ebs", "instance-store"] = "ebs"
+    spot: Literal["one-time", "persistent"] | None = None
+    scaling_group: str | None = None
+    stop_protection: bool = False
+    launched_at: datetime | None = None
+    state_reason: str | None = None
+
+    @property
+    def region(self) -> str:
+        return self.zone[:-1]
+
+    @property
+    def spot_request(self) -> str | None:
+        return f"sir-{self.id[-8:]}" if self.spot else None
+
+
+class Limit(BaseModel):
+    burst: float
+    per_second: float
+
+
+class Bucket(BaseModel):
+    tokens: float
+    at: datetime
+
+
+class RoleSession(BaseModel):
+    account: str
+    expires_at: datetime
+
+
+def _published_limits() -> dict[str, Limit]:
+    return {
+        "DescribeInstances": Limit(burst=100, per_second=20),
+        "StartInstances": Limit(burst=5, per_second=2),
+        "StartInstances/instances": Limit(burst=1000, per_second=2),
+        "StopInstances": Limit(burst=50, per_second=5),
+        "StopInstances/instances": Limit(burst=1000, per_second=20),
+        # All of Auto Scaling's actions share one bucket. AWS doesn't publish its size.
+        "autoscaling": Limit(burst=50, per_second=10),
+    }
+
+
+class AwsState(FleetState[Instance]):
+    # Each applies to every account and region apart. An action with no limit is never throttled.
+    limits: dict[str, Limit] = Field(default_factory=_published_limits)
+    buckets: dict[str, Bucket] = Field(default_factory=dict)
+    # Actions that the caller may not take, such as StopInstances.
+    denied: set[str] = Field(default_factory=set)
+    # False: an error doesn't say which instance of a batch caused it.
+    errors_name_instances: bool = True
+    # The ARNs of the roles that may be assumed, each with the external id that it demands.
+    roles: dict[str, str | None] = Field(default_factory=dict)
+    # By access key.
+    sessions: dict[str, RoleSession] = Field(default_factory=dict)
+    # Auto Scaling groups by name, and a heap of the times at which they are due a look.
+    groups: dict[str, Group] = Field(default_factory=dict)
+    group_agenda: list[tuple[datetime, str]] = Field(default_factory=list)
+    # How long a group's instance takes to come into service, and to go.
+    launch_seconds: float = 40
+    terminate_seconds: float = 30
