@@ -1,4 +1,4 @@
-"""Every operation by name. A module is loaded only when a request names it."""
+"""Every operation and connection by name, from the manifests. A module is loaded only on first use."""
 
 import importlib
 import json
@@ -7,21 +7,14 @@ from typing import Any
 from outwait.errors import InvalidRequest
 from outwait.fields import quoted, suggest, validate
 from outwait.lifecycle.operation import Reading, Request
+from outwait.providers import MANIFESTS
 
 OPERATIONS = {
-    "ovh.ip.move": "providers.ovh.route_ip.MoveIp",
-    "ovh.ip.park": "providers.ovh.route_ip.ParkIp",
-    "ovh.ip.get": "providers.ovh.get_ip.GetIp",
-    "openstack.interface.attach": "providers.openstack.attach_interface.AttachInterface",
-    "openstack.interface.detach": "providers.openstack.detach_interface.DetachInterface",
-    "openstack.interface.get": "providers.openstack.get_interface.GetInterface",
-    "openstack.listener.create": "providers.openstack.create_listener.CreateListener",
-    "openstack.listener.update": "providers.openstack.update_listener.UpdateListener",
-    "openstack.listener.delete": "providers.openstack.delete_listener.DeleteListener",
-    "openstack.listener.get": "providers.openstack.get_listener.GetListener",
-    "aiven.vpc.create": "providers.aiven.create_vpc.CreateVpc",
-    "aiven.vpc.delete": "providers.aiven.delete_vpc.DeleteVpc",
-    "aiven.vpc.get": "providers.aiven.get_vpc.GetVpc",
+    **{
+        f"{provider}.{name}": f"providers.{provider}.{reference}"
+        for provider, manifest in MANIFESTS.items()
+        for name, reference in manifest.operations.items()
+    },
     "cluster.apply": "clusters.apply.ApplyCluster",
     "cluster.hibernate": "clusters.hibernate.HibernateCluster",
     "cluster.wake": "clusters.wake.WakeCluster",
@@ -30,17 +23,11 @@ OPERATIONS = {
     "cluster.remove": "clusters.remove.RemoveCluster",
 }
 
-CONNECTIONS = {
-    "ovh": "providers.ovh.connection.OvhConnection",
-    "openstack": "providers.openstack.connection.OpenStackConnection",
-    "aiven": "providers.aiven.connection.AivenConnection",
-    "gcp": "providers.gcp.connection.GcpConnection",
-    "aws": "providers.aws.connection.AwsConnection",
-}
+CONNECTIONS = {name: f"providers.{name}.{manifest.connection}" for name, manifest in MANIFESTS.items()}
 
-# Added by the AWS console and by parent workflows.
+# The AWS console and parent workflows add these fields to an execution's input.
 _IGNORED_FIELDS = ("Comment", "AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID")
-# The request travels with the run's progress and output, in a payload of 256 KB.
+# Step Functions passes at most 256 KB between states, which the request shares with progress and output.
 _LARGEST_REQUEST = 32_000
 
 
@@ -63,7 +50,7 @@ def operation_class(name: object) -> type[Reading[Any, Any]]:
 
 
 def parse_request(raw: object) -> tuple[type[Reading[Any, Any]], Request]:
-    """Calls nothing, so it serves offline validation too."""
+    """The operation's class and its validated request. It calls no cloud, so `outwait validate` uses it too."""
     if not isinstance(raw, dict):
         raise InvalidRequest('A request is one JSON object, such as {"operation": "cluster.list"}.')
     if len(json.dumps(raw, default=str)) > _LARGEST_REQUEST:

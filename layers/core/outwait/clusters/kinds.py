@@ -4,15 +4,13 @@ import importlib
 
 from outwait.fields import field_error, quoted, suggest
 from outwait.members import Selector
+from outwait.providers import MANIFESTS
 
 # A provider's first kind is its default.
 KINDS = {
-    "aws": {
-        "vm": "outwait.providers.aws.tier.AwsTier",
-        "asg": "outwait.providers.aws.asg.AsgSelector",
-    },
-    "gcp": {"vm": "outwait.providers.gcp.tier.GcpTier"},
-    "openstack": {"vm": "outwait.providers.openstack.tier.OpenStackTier"},
+    provider: {kind: f"outwait.providers.{provider}.{where}" for kind, where in manifest.kinds.items()}
+    for provider, manifest in sorted(MANIFESTS.items())
+    if manifest.kinds
 }
 
 

@@ -1,1 +1,12 @@
-"""One package for each cloud: its connection, client, operations and machine group."""
+"""One folder for each provider, with its manifest, connection, client, operations and kinds."""
+
+import importlib
+
+from outwait.manifest import Manifest
+
+# This is the only line outside a provider's own folders that names it. Lists and the demo follow its order.
+NAMES = ("ovh", "openstack", "aiven", "gcp", "aws")
+
+MANIFESTS: dict[str, Manifest] = {
+    name: importlib.import_module(f"{__name__}.{name}.manifest").MANIFEST for name in NAMES
+}

@@ -1,0 +1,9 @@
+"""What Outwait offers on AWS."""
+
+from outwait.manifest import Manifest
+
+MANIFEST = Manifest(
+    title="AWS",
+    connection="connection.AwsConnection",
+    kinds={"vm": "tier.AwsTier", "asg": "asg.AsgSelector"},
+)

@@ -1,0 +1,5 @@
+"""What Outwait offers on Google Cloud."""
+
+from outwait.manifest import Manifest
+
+MANIFEST = Manifest(title="Google Cloud", connection="connection.GcpConnection", kinds={"vm": "tier.GcpTier"})
