@@ -5,7 +5,7 @@ import random
 import pytest
 
 from outwait.lifecycle.record import Record
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.promises.harness import estate
 from tests.promises.harness.calendars import Plan
 from tests.promises.harness.fate import Fate, Mishap, Script
@@ -143,3 +143,29 @@ def test_a_run_that_is_between_two_polls_for_the_lease_has_not_failed_and_needs_
         result = rig.ok(operation="cluster.hibernate", name="dev")
 
         assert result not in rig.alerts
+
+
+def test_a_finalize_that_dies_after_closing_the_run_still_reports_its_write_and_keeps_its_hold():
+    class DyingForGood(Script):
+        def before(self, rig, function, event):
+            # By then the write's attempt has nothing more to tell, and goes when the run is closed.
+            if function == "Finalize" and self.mishaps:
+                rig.time.sleep(70)
+
+        def mishap(self, rig, point):
+            if point.delivery.function == "Finalize":
+                return super().mishap(rig, point)
+            has_landed = any(
+                each.state == "landed" and each.execution.endswith("run-0001")
+                for each in Record.load(rig.records, "cluster/dev").attempts
+            )
+            return Mishap("die_after") if has_landed or point.kind == "write" else None
+
+    with estate.stage(("app", "workers")).rig() as rig:
+        rig.fate = DyingForGood({"save cluster/dev": Mishap("die_after")})
+        rig.clouds.aws.state.terminate_seconds = 0
+
+        result = rig.run(operation="cluster.hibernate", name="dev", until="3h")
+
+        assert (result["error"]["code"], result["changed"]) == ("Internal", True)
+        assert result["output"]["hold"]["action"] == "hibernate"

@@ -1,6 +1,6 @@
 """Races for one IP that few seeds draw. The IP begins at ns3000."""
 
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.clouds.faults import Fault
 from tests.promises.harness.fate import Fate, Mishap, Script
 from tests.promises.harness.stories import MovingAnIp
 

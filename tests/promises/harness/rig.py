@@ -15,8 +15,8 @@ from outwait.errors import Transient
 from outwait.lifecycle.timing import HANDLER_SECONDS
 from outwait_cli.engine import functions, seams
 from outwait_cli.engine.timekeeping import Halted, VirtualTime
-from outwait_cli.sandbox.aws_session import routed_session
-from outwait_cli.sandbox.clouds.faults import Fault
+from outwait_sandbox.aws_session import routed_session
+from outwait_sandbox.clouds.faults import Fault
 from tests.promises.harness import facts
 from tests.promises.harness.fate import Fate, Mishap, Point
 from tests.promises.harness.ledger import Ask, Delivery, Ledger, Success, Write

@@ -12,6 +12,7 @@ from outwait.clusters.ending import conclude_action
 from outwait.clusters.entries import gates_of, tiers_digest
 from outwait.clusters.needs import Needs
 from outwait.clusters.observation import Observation, can_explain, explain, with_attempts
+from outwait.clusters.output import ActionOutput
 from outwait.clusters.planner import reason_of, rehearse
 from outwait.clusters.power_requests import HibernateRequest
 from outwait.clusters.report import report
@@ -62,12 +63,15 @@ class Assessment:
     tier: int | None = None
     pace: Pace = MemberGroup.pace
     warnings: list[str] = field(default_factory=list)
+    # Why a scheduled run has turned out to have nothing to do yet.
+    skipped: str | None = None
 
     def of_tier(self, number: int | None) -> list[Needs]:
         return [needs for needs in self.needs if needs.selection.entry.number == number]
 
 
 class PowerOperation(Operation[PowerRequestT, Observation]):
+    output_model = ActionOutput
     default_timeout = 1800
     visibility_seconds = MemberGroup.visibility_seconds
     action: ClassVar[PowerAction]
@@ -84,7 +88,6 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
         self._defined = self.read_definition()
         self.definition, self.entries = self._defined.definition, self._defined.entries
         self.surveyor = Surveyor(self.entries, context, request.connection)
-        self._until = self._parse_until()
 
     @abstractmethod
     def read_tiers(self, power: PowerMemory, progress: Progress) -> Observation:
@@ -126,24 +129,24 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
     def target(self) -> Json:
         return {"power": self.action}
 
-    def admit(self, situation: Situation) -> Json | Declined | None:
+    def admit(self, situation: Situation) -> PowerMemory | Declined | None:
         schedule, execution = self.schedule(situation), situation.execution
         power = schedule.power
         if power.last and power.last.execution == execution:
             return None
         if self.request.scheduled_for:
             if reason := admission.why_skipped(schedule, self.action, situation.now):
-                return Declined(reason, {**report(schedule, situation.now), "skipped": reason})
+                return Declined(reason, report(ActionOutput, schedule, situation.now, skipped=reason))
             admission.begin_scheduled(schedule, execution, situation.now)
         elif power.hold and (power.hold.since, power.hold.execution) >= (self.started_at, execution):
             # A newer manual request got here first, and its hold stands.
             return None
         else:
             hold = admission.hold_for(
-                schedule, self.action, self.request, execution, self.started_at, self._until
+                schedule, self.action, self.request, execution, self.started_at, self._parse_until()
             )
             admission.begin_manual(schedule, hold, starts_all=self.starts_all(power, execution))
-        return power.serialise()
+        return power
 
     def observe(self, situation: Situation) -> Observation:
         if situation.memory.get("created_by") != self._defined.applied.created_by:
@@ -195,7 +198,7 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
         ended_debts = [change for key in sorted(cleared) for change in survey.debts.clear(key)]
         return replace(
             decision,
-            memory=power.serialise(),
+            memory=power,
             documents=[*ended_debts, *decision.documents],
             warnings=[*decision.warnings, *assessment.warnings],
         )
@@ -233,13 +236,14 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
             plan.append(f"Keep the cluster {admission.describe_hold(schedule, hold)}.")
         return plan
 
-    def describe(self, observation: Observation, situation: Situation) -> Json:
+    def describe(self, observation: Observation, situation: Situation) -> ActionOutput:
         schedule, assessed = self.schedule(situation), self._assessed
         schedule.power.snapshots, schedule.power.census = assessed.power.snapshots, None
         pending = (need for needs in assessed.of_tier(assessed.tier) for need in needs.pending)
         usual = f"it has yet to {self.verb}"
         unfinished = ((need.member, reason_of(need, observation.explained) or usual) for need in pending)
-        return report(schedule, situation.now, () if self.request.dry_run else unfinished)
+        unfinished_shown = () if self.request.dry_run else unfinished
+        return report(ActionOutput, schedule, situation.now, unfinished_shown, skipped=assessed.skipped)
 
     @classmethod
     def conclude(cls, request: PowerRequestT, memory: Json, ending: Ending, services: Services) -> Conclusion:

@@ -10,13 +10,14 @@ from outwait.clusters.debts import format_1_key
 from outwait.clusters.definition import Definition
 from outwait.clusters.editing import EditDefinition
 from outwait.clusters.entries import entries_of
-from outwait.clusters.report import change, report
+from outwait.clusters.output import ApplyOutput
+from outwait.clusters.report import as_change, report
 from outwait.clusters.schedule import is_alive, schedule_for
 from outwait.clusters.stored import DefinitionMemory, PowerMemory, StoredCluster, current_power, power_key
 from outwait.clusters.survey import Selection, Survey, Surveyor
 from outwait.clusters.upcoming import next_to
 from outwait.fields import quoted
-from outwait.lifecycle.operation import Decision, Json, Request, Situation
+from outwait.lifecycle.operation import Decision, Done, Json, Request, Situation
 from outwait.wording import some_of
 
 # The ids of matching members share a payload of 256 KB with the rest of the run.
@@ -40,6 +41,7 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
     """Store a cluster's definition, and report the members that match and the next stop."""
 
     request_model = ApplyRequest
+    output_model = ApplyOutput
 
     @property
     def name(self) -> str:
@@ -85,19 +87,16 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
     def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
         return describe_changes(observation.cluster.applied.definition, self.definition)
 
-    def describe(self, observation: Before, situation: Situation) -> Json:
+    def describe(self, observation: Before, situation: Situation) -> ApplyOutput:
         cluster, now, wanted = observation.cluster, situation.now, self._wanted(observation, situation)
         power = current_power(self.name, cluster.power_record.memory, wanted)
         power.snapshots, power.census = observation.survey.snapshots(power.snapshots), None
         office = self.context.services.office_hours
         schedule = schedule_for(self.name, wanted, power, office, is_alive=is_alive(cluster, now))
-        output = report(schedule, now)
-        return {
-            **output,
-            "next_stop": change(next_to(schedule, "hibernate", now, owes=output["owed"] > 0)),
-            "changes": describe_changes(cluster.applied.definition, self.definition),
-            "matches": list(_matches(observation.survey)),
-        }
+        changes, matches = self.plan(Done(), observation, situation), list(_matches(observation.survey))
+        output = report(ApplyOutput, schedule, now, changes=changes, matches=matches, next_stop=None)
+        output.next_stop = as_change(next_to(schedule, "hibernate", now, owes=output.owed > 0))
+        return output
 
     def _surveyor(self) -> Surveyor:
         return Surveyor(entries_of(self.definition), self.context, self.request.connection)

@@ -77,7 +77,8 @@ class Calendar:
             yield self._week_from(first + count * step)
 
     def _week_from(self, first: date) -> list[Boundary]:
-        # The margins put the false edges, where the spans are cut off, outside the week.
+        # The first and last spans are cut off where the range ends, which looks like an opening or a closing.
+        # Taking a few days more on each side keeps those false times out of this week.
         spans = self._spans(first - 3 * _DAY, first + _WEEK + _DAY)
         found = {start: Boundary(start, "wake", "awake hours begin") for start, _ in spans}
         found |= {end: Boundary(end, "hibernate", "awake hours end") for _, end in spans}

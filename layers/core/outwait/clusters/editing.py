@@ -61,4 +61,4 @@ class EditDefinition(Operation[RequestT, ObservationT]):
         if wanted.definition == before.definition:
             # A handler that is retried after its write must still report the change.
             return Done(changed=before.changed_by == situation.execution, warnings=warnings)
-        return Done(changed=True, memory=wanted.serialise(), warnings=warnings)
+        return Done(changed=True, memory=wanted, warnings=warnings)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from outwait.clusters.admission import describe_hold, replaced_hold
 from outwait.clusters.debts import document_key, parse_debt
+from outwait.clusters.output import ClusterOutput
 from outwait.clusters.report import report
 from outwait.clusters.schedule import Schedule, schedule_for
 from outwait.clusters.stored import (
@@ -43,14 +44,14 @@ def conclude_action(
         power.progress[ending.execution] = Progress(tiers="", warnings=warnings)
     _note_ending(power, ending, warnings)
     is_last = power.last is not None and power.last.execution == ending.execution
-    fresh = report(replace(schedule, is_alive=not is_last), now)
+    fresh = report(ClusterOutput, replace(schedule, is_alive=not is_last), now).model_dump()
     output = fresh | ending.output | {key: fresh[key] for key in ("until", "hold", "last_action", "next")}
     about_hold = (
         replaced_hold(schedule, ending.execution),
         ending.error and _after_failure(schedule, ending.execution, now),
     )
     notes = [note for note in about_hold if isinstance(note, str)]
-    return Conclusion(power.serialise(), output, _is_news(power, ending), [*stranded, *warnings, *notes])
+    return Conclusion(power, output, _is_news(power, ending), [*stranded, *warnings, *notes])
 
 
 def _stopped_during_removal(name: str, memory: Json, ending: Ending, services: Services) -> list[str]:

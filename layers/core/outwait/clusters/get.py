@@ -8,12 +8,13 @@ from pydantic import Field
 
 from outwait.clusters.definition import ClusterName
 from outwait.clusters.observation import explain
-from outwait.clusters.report import blank_report, report
+from outwait.clusters.output import ClusterOutput, GetOutput, ListOutput
+from outwait.clusters.report import report
 from outwait.clusters.schedule import Schedule, schedule_of
 from outwait.clusters.stored import StoredCluster, power_key, scan_clusters
 from outwait.clusters.survey import Survey, Surveyor
 from outwait.errors import NotFound, OutwaitError
-from outwait.lifecycle.operation import Decision, Done, Fail, Json, Reading, Request, Situation, Wait
+from outwait.lifecycle.operation import Decision, Done, Fail, Reading, Request, Situation, Wait
 from outwait.members import Member, Power
 
 _PAGE = 100
@@ -38,6 +39,7 @@ class GetCluster(Reading[GetRequest, ReadCluster]):
     """Read a cluster's members, and say how its last action went, what happens next and why."""
 
     request_model = GetRequest
+    output_model = GetOutput
 
     def identify(self) -> str:
         return power_key(self.request.name)
@@ -66,18 +68,21 @@ class GetCluster(Reading[GetRequest, ReadCluster]):
             return Wait(f"a complete list of {partial}: {partial.gaps[0]}")
         return Done(warnings=observation.warnings)
 
-    def describe(self, observation: ReadCluster, situation: Situation) -> Json:
-        schedule = observation.schedule
-        definition = schedule.definition
-        return {
-            **report(schedule, situation.now, observation.unfinished),
-            "definition": definition.serialise(),
-            "calendar": {
-                "timezone": schedule.calendar.zone.key,
-                "awake": [str(window) for window in schedule.calendar.windows],
-                **definition.model_dump(include={"holidays", "auto_wake", "schedule"}),
-            },
+    def describe(self, observation: ReadCluster, situation: Situation) -> GetOutput:
+        schedule, definition = observation.schedule, observation.schedule.definition.serialise()
+        calendar = {
+            "timezone": schedule.calendar.zone.key,
+            "awake": [str(window) for window in schedule.calendar.windows],
+            **{name: definition[name] for name in ("holidays", "auto_wake", "schedule")},
         }
+        return report(
+            GetOutput,
+            schedule,
+            situation.now,
+            observation.unfinished,
+            definition=definition,
+            calendar=calendar,
+        )
 
 
 def _unfinished(cluster: StoredCluster, survey: Survey) -> Iterator[tuple[Member, str | None]]:
@@ -108,7 +113,7 @@ class ListRequest(Request):
 
 @dataclass
 class Page:
-    clusters: list[Json] = field(default_factory=list)
+    clusters: list[ClusterOutput] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     next_token: str | None = None
 
@@ -117,6 +122,7 @@ class ListClusters(Reading[ListRequest, Page]):
     """List the clusters as they were last seen, without calling a cloud."""
 
     request_model = ListRequest
+    output_model = ListOutput
 
     def identify(self) -> str:
         return "clusters"
@@ -128,19 +134,19 @@ class ListClusters(Reading[ListRequest, Page]):
             try:
                 if cluster.applied.definition is None:
                     continue
-                entry = report(schedule_of(cluster, office, situation.now), situation.now)
+                entry = report(ClusterOutput, schedule_of(cluster, office, situation.now), situation.now)
             except OutwaitError as error:
-                entry, warnings = blank_report(cluster.name), [error.message]
+                entry, warnings = ClusterOutput(name=cluster.name), [error.message]
             if len(page.clusters) == _PAGE or size > _PAGE_BYTES:
-                page.next_token = page.clusters[-1]["name"]
+                page.next_token = page.clusters[-1].name
                 break
             page.clusters.append(entry)
             page.warnings += warnings
-            size += len(json.dumps(entry))
+            size += len(json.dumps(entry.model_dump()))
         return page
 
     def decide(self, observation: Page, situation: Situation) -> Decision:
         return Done(warnings=observation.warnings)
 
-    def describe(self, observation: Page, situation: Situation) -> Json:
-        return {"clusters": observation.clusters, "next_token": observation.next_token}
+    def describe(self, observation: Page, situation: Situation) -> ListOutput:
+        return ListOutput(clusters=observation.clusters, next_token=observation.next_token)

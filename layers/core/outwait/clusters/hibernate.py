@@ -20,7 +20,7 @@ from outwait.clusters.stored import PowerMemory, Progress, current_power
 from outwait.clusters.survey import Selection, Survey
 from outwait.context import Context
 from outwait.errors import Conflict, NotFound, OutwaitError, Superseded, Transient
-from outwait.lifecycle.operation import Act, Continue, Decision, Done, Fail, Json, Outcome, Situation, Wait
+from outwait.lifecycle.operation import Act, Continue, Decision, Done, Fail, Outcome, Situation, Wait
 from outwait.members import SKIP_MARK, MemberSelector
 from outwait.storage import Change
 from outwait.wording import counted, some_of
@@ -38,7 +38,6 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
     def __init__(self, request: HibernateRequest, context: Context, started_at: datetime) -> None:
         super().__init__(request, context, started_at)
         self._edited: Schedule | None = None
-        self._put_off: str | None = None
         # A manual request that a connection refuses must not supersede a wake. A scheduled one meets the
         # refusal only after it has counted its try, so that it is not retried at every sweep.
         for entry in () if request.scheduled_for else self.entries:
@@ -96,10 +95,6 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
                 self._edited = self.read_definition()
         return outcomes
 
-    def describe(self, observation: Observation, situation: Situation) -> Json:
-        output = super().describe(observation, situation)
-        return {**output, "skipped": self._put_off} if self._put_off else output
-
     def _check_before_stopping(
         self, assessment: Assessment, survey: Survey, situation: Situation
     ) -> Decision | None:
@@ -114,9 +109,9 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
             if self.request.scheduled_for and not has_begun and not schedule.hold_at(situation.now):
                 if power.last and power.last.execution == situation.execution:
                     power.last = power.earlier_last
-                self._put_off = f"{self.request.name} is {delay.reason}, until {rfc3339(delay.until)}."
+                assessment.skipped = f"{self.request.name} is {delay.reason}, until {rfc3339(delay.until)}."
                 progress.warnings = []
-                return Done(warnings=[f"{self._put_off} {delay.risk}"])
+                return Done(warnings=[f"{assessment.skipped} {delay.risk}"])
             progress.warnings.append(delay.risk)
         assessment.warnings += progress.warnings
         return _refuse_hazards(survey.selections)

@@ -9,7 +9,8 @@ from outwait.clusters.debts import format_1_key, read_debts
 from outwait.clusters.definition import ClusterName
 from outwait.clusters.editing import EditDefinition
 from outwait.clusters.ending import left_by_removal
-from outwait.clusters.report import blank_report, report
+from outwait.clusters.output import ClusterOutput
+from outwait.clusters.report import report
 from outwait.clusters.schedule import schedule_of
 from outwait.clusters.stored import StoredCluster
 from outwait.errors import OutwaitError
@@ -31,6 +32,7 @@ class RemoveCluster(EditDefinition[RemoveRequest, Before]):
     """Forget a cluster's definition. Its members stay as they are."""
 
     request_model = RemoveRequest
+    output_model = ClusterOutput
 
     @property
     def name(self) -> str:
@@ -57,12 +59,13 @@ class RemoveCluster(EditDefinition[RemoveRequest, Before]):
     def plan(self, decision: Decision, observation: Before, situation: Situation) -> list[str]:
         return [f"Remove the cluster {self.name}."] if observation.cluster.applied.definition else []
 
-    def describe(self, observation: Before, situation: Situation) -> Json:
-        output = blank_report(self.name)
+    def describe(self, observation: Before, situation: Situation) -> ClusterOutput:
+        output, office = ClusterOutput(name=self.name), self.context.services.office_hours
         # A definition that is missing, or no longer valid, can be removed all the same.
         with suppress(OutwaitError):
             output = report(
-                schedule_of(observation.cluster, self.context.services.office_hours, situation.now),
-                situation.now,
+                ClusterOutput, schedule_of(observation.cluster, office, situation.now), situation.now
             )
-        return {**output, "owed": len(observation.asleep), "until": None, "hold": None, "next": None}
+        return output.model_copy(
+            update={"owed": len(observation.asleep), "until": None, "hold": None, "next": None}
+        )

@@ -1,19 +1,30 @@
-"""A cluster in a result's `output`."""
+"""From a cluster's stored state to its `output`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby, islice
+from typing import Any, TypeVar
 
 from outwait.clock import rfc3339
 from outwait.clusters.calendar import Boundary
 from outwait.clusters.entries import Entry
+from outwait.clusters.output import (
+    Change,
+    ClusterOutput,
+    HoldOutput,
+    LastActionOutput,
+    TierOutput,
+    Totals,
+    UnfinishedMember,
+)
 from outwait.clusters.schedule import Schedule
-from outwait.clusters.stored import ClusterState, Counts, LastAction, PowerMemory
+from outwait.clusters.stored import Counts, LastAction, PowerMemory
 from outwait.clusters.upcoming import next_change
-from outwait.lifecycle.operation import Json
 from outwait.lifecycle.record import Problem
 from outwait.members import Member, MemberSelector
 from outwait.wording import NAMES_SHOWN
+
+OutputT = TypeVar("OutputT", bound=ClusterOutput)
 
 _CUT_SHORT = Problem(
     code="Internal",
@@ -22,65 +33,59 @@ _CUT_SHORT = Problem(
 )
 
 
-def report(schedule: Schedule, now: datetime, unfinished: Iterable[tuple[Member, str | None]] = ()) -> Json:
+def report(
+    model: type[OutputT],
+    schedule: Schedule,
+    now: datetime,
+    unfinished: Iterable[tuple[Member, str | None]] = (),
+    **more: Any,
+) -> OutputT:
     """`unfinished` are the members that are not as the last action wants them, each with the reason."""
-    power = schedule.power
-    whole = _summary(schedule.entries, power)
-    if power.census:
-        whole |= {"state": power.census.state, "machines": power.census.machines.model_dump()}
-        whole["owed"] = len(power.owed or power.stopped_keys())
-    hold = schedule.hold_at(now) if schedule.definition.schedule else None
-    end = schedule.hold_end(hold) if hold else None
-    return {
-        "name": schedule.definition.name,
-        **whole,
-        "stragglers": [
-            {"name": member.name, "status": member.status, "reason": reason}
-            for member, reason in islice(unfinished, NAMES_SHOWN)
-        ],
-        "until": rfc3339(hold.until) if hold and hold.until else None,
-        "hold": hold
-        and {"action": hold.action, "until": end and rfc3339(end), "by": hold.by, "note": hold.note},
-        "last_action": power.last and _last_action(power.last, is_running=schedule.is_running),
-        "next": change(next_change(schedule, now, owes=whole["owed"] > 0)),
-        "tiers": [
-            _tier(number, list(entries), power)
-            for number, entries in groupby(schedule.entries, lambda entry: entry.number)
-        ],
-    }
+    power, totals = schedule.power, _totals(schedule.entries, schedule.power)
+    if older := power.census:
+        totals = Totals(
+            state=older.state, machines=older.machines, owed=len(power.owed or power.stopped_keys())
+        )
+    output = model(name=schedule.definition.name, **dict(totals), **more)
+    output.stragglers = [
+        UnfinishedMember(name=member.name, status=member.status, reason=reason)
+        for member, reason in islice(unfinished, NAMES_SHOWN)
+    ]
+    if schedule.definition.schedule and (hold := schedule.hold_at(now)):
+        until = rfc3339(end) if (end := schedule.hold_end(hold)) else None
+        output.hold = HoldOutput(action=hold.action, until=until, by=hold.by, note=hold.note)
+        output.until = until if hold.until else None
+    output.last_action = _last_action(power.last, is_running=schedule.is_running) if power.last else None
+    output.next = as_change(next_change(schedule, now, owes=totals.owed > 0))
+    tiers = groupby(schedule.entries, lambda entry: entry.number)
+    output.tiers = [_tier(number, list(entries), power) for number, entries in tiers]
+    return output
 
 
-def blank_report(name: str) -> Json:
-    """For a cluster that does not exist, or whose records cannot be read."""
-    nothing = dict.fromkeys(("until", "hold", "last_action", "next"))
-    return {"name": name, **_summary((), PowerMemory()), "stragglers": [], **nothing, "tiers": []}
+def as_change(event: Boundary | None) -> Change | None:
+    return Change(action=event.action, at=rfc3339(event.at), reason=event.reason) if event else None
 
 
-def change(event: Boundary | LastAction | None) -> Json | None:
-    return {"action": event.action, "at": rfc3339(event.at), "reason": event.reason} if event else None
-
-
-def _last_action(last: LastAction, *, is_running: bool) -> Json:
+def _last_action(last: LastAction, *, is_running: bool) -> LastActionOutput:
     error = None if last.succeeded or is_running else last.error or _CUT_SHORT
+    status = "SUCCEEDED" if last.succeeded else "RUNNING"
     if error:
         status = "TIMED_OUT" if error.code == "TimedOut" else "FAILED"
-    else:
-        status = "SUCCEEDED" if last.succeeded else "RUNNING"
-    details = last.model_dump(include={"tries", "execution", "by", "note", "warnings"})
-    details["tried_at"] = rfc3339(last.began_at or last.at)
-    return {**(change(last) or {}), "status": status, "error": error and error.model_dump(), **details}
+    times = {"at": rfc3339(last.at), "tried_at": rfc3339(last.began_at or last.at)}
+    return LastActionOutput.model_validate({**dict(last), **times, "status": status, "error": error})
 
 
-def _tier(number: int, entries: Sequence[Entry], power: PowerMemory) -> Json:
-    description = " + ".join(entry.selector.describe() for entry in entries)
-    tier = {"number": number, "description": description, **_summary(entries, power)}
-    nouns = {entry.selector.noun for entry in entries if isinstance(entry.selector, MemberSelector)}
-    if not nouns:
-        return {**tier, "state": "gate", "noun": "member"}
-    return {**tier, "noun": nouns.pop() if len(nouns) == 1 else "member"}
+def _tier(number: int, entries: Sequence[Entry], power: PowerMemory) -> TierOutput:
+    nouns = [entry.selector.noun for entry in entries if isinstance(entry.selector, MemberSelector)]
+    return TierOutput(
+        number=number,
+        description=" + ".join(entry.selector.describe() for entry in entries),
+        noun=nouns[0] if len(set(nouns)) == 1 else "member",
+        **dict(_totals(entries, power) if nouns else Totals(state="gate")),
+    )
 
 
-def _summary(entries: Sequence[Entry], power: PowerMemory) -> Json:
+def _totals(entries: Sequence[Entry], power: PowerMemory) -> Totals:
     snapshots = [
         power.snapshots.get(each.id) for each in entries if isinstance(each.selector, MemberSelector)
     ]
@@ -88,9 +93,8 @@ def _summary(entries: Sequence[Entry], power: PowerMemory) -> Json:
     counts = Counts(
         **{name: sum(getattr(each.machines, name) for each in known) for name in Counts.model_fields}
     )
-    is_known = counts.total > 0 and all(snapshot and snapshot.is_complete for snapshot in snapshots)
-    state: ClusterState = "unknown"
-    if is_known and counts.other < counts.total:
-        state = "running" if counts.running == counts.total else "mixed"
-        state = "hibernated" if counts.stopped == counts.total else state
-    return {"state": state, "machines": counts.model_dump(), "owed": sum(each.owed for each in known)}
+    totals = Totals(machines=counts, owed=sum(each.owed for each in known))
+    if counts.other < counts.total and all(snapshot and snapshot.is_complete for snapshot in snapshots):
+        totals.state = "running" if counts.running == counts.total else "mixed"
+        totals.state = "hibernated" if counts.stopped == counts.total else totals.state
+    return totals

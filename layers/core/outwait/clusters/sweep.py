@@ -13,7 +13,8 @@ from outwait.clusters.upcoming import sweep_after
 from outwait.context import OfficeHours, Services
 from outwait.wording import some_of
 
-# Each start takes up to 11 of a history's 25,000 events, and its name 80 bytes of a 256 KB payload.
+# An execution's history holds 25,000 events, and each start adds up to 11. The names of those started, of 80
+# bytes each, must also fit a payload of 256 KB.
 MOST_STARTS = 2000
 _PAGE = 100
 
@@ -28,7 +29,8 @@ class Progress(BaseModel):
     scanned_all: bool = False
     handed_out: int = 0
     machines_asleep: int = 0
-    # Set by the state machine: for each of the last page, `started` or `failed`, or neither if it existed.
+    # The state machine fills this in. Each start of the last page has `started` or `failed`, or neither if
+    # another sweep had started that execution already.
     last_page: list[dict[str, str]] = []
     started: list[str] = []
     failed: list[str] = []
@@ -71,7 +73,8 @@ def _next_page(progress: Progress, services: Services) -> list[Due]:
             progress.machines_asleep += _owed(cluster)
         except Exception as error:
             services.telemetry.log_bug(error, resource=f"cluster/{cluster.name}")
-            # This get fails in its turn and says why. Its name makes that one alert a day.
+            # A get of this cluster will fail in the same way, and its alert will say why. An execution's name
+            # can be used only once, so putting the date in it limits that to one alert a day.
             request = {"operation": "cluster.get", "name": cluster.name}
             due = Due(name=f"{cluster.name}-unreadable-{now:%Y%m%d}", request=request)
         page += [due] if due else []
@@ -87,7 +90,7 @@ def _due(cluster: StoredCluster, office: OfficeHours, now: datetime) -> Due | No
     due = schedule_of(cluster, office, now).to_start(now)
     if due is None:
         return None
-    # Firings of one quarter hour agree on the name. Later ones differ, so that an execution which ended
+    # Sweeps of one quarter hour agree on the name. Later ones differ, so that an execution which ended
     # before it could count its try doesn't keep the name taken.
     name = f"{cluster.name}-{due.action}-{due.at:%Y%m%dT%H%M}Z-try{due.tries}"
     if not due.is_boundary:

@@ -18,7 +18,7 @@ class Window:
 
     days: frozenset[int]
     start: int
-    end: int  # above MINUTES_PER_DAY when the window closes on the next day
+    end: int  # This is above MINUTES_PER_DAY if the window closes on the next day.
 
     def __str__(self) -> str:
         end = self.end - MINUTES_PER_DAY if self.end > MINUTES_PER_DAY else self.end

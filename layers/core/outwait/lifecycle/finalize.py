@@ -50,12 +50,16 @@ def release(run: Run, services: Services, parse: Parser | None = None) -> None:
     """Free the run's own lease and close it. An open attempt stays, for the next request to settle."""
     if run.record_key is None or run.phase == "declined":
         return
+    knew_of_changes = run.changed
     for _ in range(_SWAP_TRIES):
         now = services.clock.now()
         record = Record.load(services.store, run.record_key)
         run.note_changes(record, is_final=True)
         concluded = _conclude(run, record, services, parse) if parse else None
         claims.close(record, run.execution, now)
+        # Closing drops the evidence of the run's writes, which a retry of this invocation would need again.
+        if run.changed and not knew_of_changes:
+            record.writers[run.execution] = now
         attempts.forget_spent(record, now)
         if record.save(services.store):
             if concluded:

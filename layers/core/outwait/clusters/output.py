@@ -1,0 +1,96 @@
+"""The models of a cluster's `output`. Times are RFC 3339 text, in UTC."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from outwait.clusters.stored import ClusterState, Counts, PowerAction
+from outwait.lifecycle.operation import Json
+from outwait.lifecycle.record import Problem
+
+
+class Change(BaseModel):
+    action: PowerAction
+    at: str
+    reason: str
+
+
+class LastActionOutput(Change):
+    status: Literal["RUNNING", "SUCCEEDED", "FAILED", "TIMED_OUT"]
+    error: Problem | None
+    tries: int
+    tried_at: str
+    execution: str
+    by: str | None
+    note: str | None
+    warnings: list[str]
+
+
+class HoldOutput(BaseModel):
+    action: PowerAction
+    until: str | None
+    by: str | None
+    note: str | None
+
+
+class UnfinishedMember(BaseModel):
+    name: str
+    status: str
+    reason: str | None
+
+
+class Totals(BaseModel):
+    state: ClusterState | Literal["gate"] = Field(
+        "unknown", description="running, hibernated, mixed or unknown"
+    )
+    machines: Counts = Field(Counts(), description="Members of every kind: total, running, stopped and other")
+    owed: int = Field(0, description="How many members Outwait has put to sleep and has yet to wake")
+
+
+class TierOutput(Totals):
+    number: int
+    description: str
+    noun: str
+
+
+class ClusterOutput(Totals):
+    name: str = Field(description="The cluster")
+    stragglers: list[UnfinishedMember] = Field(
+        [], description="Up to 20 members that are not as wanted, and why"
+    )
+    until: str | None = Field(None, description="The end of the hold, if it was given one")
+    hold: HoldOutput | None = Field(
+        None, description="The manual action in force: action, until, by and note"
+    )
+    last_action: LastActionOutput | None = Field(
+        None,
+        description="action, at, reason, status, error, tries, tried_at, execution, by, note and warnings",
+    )
+    next: Change | None = Field(None, description="The next change or retry: action, at and reason")
+    tiers: list[TierOutput] = Field([], description="For each: number, description, noun, state and counts")
+
+
+class ActionOutput(ClusterOutput):
+    skipped: str | None = Field(
+        None, description="Only on a scheduled run that did nothing: why", exclude_if=lambda why: why is None
+    )
+
+
+class GetOutput(ClusterOutput):
+    definition: Json = Field(description="As it is stored")
+    calendar: Json = Field(description="timezone, awake, holidays, auto_wake and schedule, defaults included")
+
+
+class ApplyOutput(ClusterOutput):
+    next_stop: Change | None = Field(description="The next hibernate")
+    changes: list[str] = Field(description="What differs from the stored definition")
+    matches: list[Json] = Field(
+        description="For each selector: its description, kind, count and members' ids"
+    )
+
+
+class ListOutput(BaseModel):
+    clusters: list[ClusterOutput] = Field(
+        description="As they were last seen, with the keys of `cluster.remove`"
+    )
+    next_token: str | None = Field(description="Pass it on for the next page; null after the last")
