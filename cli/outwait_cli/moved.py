@@ -7,6 +7,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _NEW_NAMES = {
+    "outwait_cli.sandbox.clouds.aiven_state": "outwait_sandbox.clouds.aiven.state",
+    "outwait_cli.sandbox.clouds.ovh_auth": "outwait_sandbox.clouds.ovh.auth",
+    "outwait_cli.sandbox.clouds.ovh_state": "outwait_sandbox.clouds.ovh.state",
     "outwait_cli.sandbox": "outwait_sandbox",
     "outwait_cli.tour": "outwait_sandbox.demo",
     "outwait_cli.applying": "outwait_cli.clusters.applying",

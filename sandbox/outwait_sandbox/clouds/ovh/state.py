@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from outwait_sandbox.clouds.ovh_auth import OvhAuth
+from outwait_sandbox.clouds.ovh.auth import OvhAuth
 
 MOVE_FUNCTION = "genericMoveFloatingIp"
 PARIS_SUMMER = timezone(timedelta(hours=2))

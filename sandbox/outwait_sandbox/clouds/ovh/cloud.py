@@ -10,7 +10,7 @@ import httpx
 
 from outwait.clock import Clock
 from outwait_sandbox.clouds.base import SimulatedCloud
-from outwait_sandbox.clouds.ovh_state import Ip, OvhState, Script, Service, Task
+from outwait_sandbox.clouds.ovh.state import Ip, OvhState, Script, Service, Task
 
 FIRST_TASK_ID = 41001
 FAMILIES = ("cloudProject", "dedicatedCloud", "dedicatedServer", "hostingReseller", "ipLoadbalancing", "vps")

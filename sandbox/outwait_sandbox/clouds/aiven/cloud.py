@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import httpx
 
 from outwait.clock import Clock
-from outwait_sandbox.clouds.aiven_state import AivenState, Peering, Service, Vpc
+from outwait_sandbox.clouds.aiven.state import AivenState, Peering, Service, Vpc
 from outwait_sandbox.clouds.base import SimulatedCloud
 
 CLOUD_PREFIXES = ("aws-", "azure-", "do-", "google-", "upcloud-")
