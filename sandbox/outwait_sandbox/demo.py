@@ -6,48 +6,24 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from outwait.clusters.zones import parse_zone
-from outwait.registry import OPERATIONS
+from outwait.providers import MANIFESTS
+from outwait.wording import counted
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
 from outwait_cli.backends.sandbox import scheduled_results
 from outwait_cli.documents.reference import example_request
 from outwait_cli.engine.timekeeping import VirtualTime
 from outwait_cli.rendering.results import mark, outcome_rows
-from outwait_cli.rendering.words import counted, duration
+from outwait_cli.rendering.words import duration
 from outwait_cli.terminal import Part
-from outwait_sandbox.clouds.catalog import Clouds
+from outwait_sandbox.clouds.catalog import SIMULATIONS, Clouds
 from outwait_sandbox.sandbox import Sandbox
 
 _ZONE = parse_zone("Europe/Paris")
 _MONDAY_EVENING = datetime(2027, 3, 1, 19, 30, tzinfo=_ZONE)
-_PROVIDERS = {
-    "ovh": "OVHcloud",
-    "openstack": "OpenStack",
-    "aiven": "Aiven",
-    "gcp": "Compute Engine",
-    "aws": "EC2",
-}
-# What to show of each kind of resource.
-_HIGHLIGHTS = {
-    "ovh.ip": "{ip} → {routed_to}",
-    "openstack.interface": "{fixed_ips[0][ip_address]}, {mac_address}",
-    "openstack.listener": "{name}, {protocol} {protocol_port}, {provisioning_status}",
-    "aiven.vpc": "{network_cidr} in {cloud_name}",
-}
-_REMOVED = {
-    "openstack.interface": "port {port_id:.8} is detached",
-    "openstack.listener": "listener {listener_id:.8} is gone",
-    "aiven.vpc": "{network_cidr} is gone",
-    "cluster": "{name} is forgotten",
-}
-# The template's schedule for each. The quarter-hour sweep fires with them, and agrees.
+# The schedule in the template that starts each action. The quarter-hour sweep fires at the same moment.
 _SCHEDULES = {"cluster.hibernate": "NightlyHibernate", "cluster.wake": "MorningWake"}
-# The example request has only machines, so the demo adds a tier for this Auto Scaling group.
-_GROUP = "shop-workers"
-_GROUP_TIER = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [_GROUP]}
 _WIDTH = 80
-# The simulated OVHcloud fails this address's tasks.
-_STUCK_IP = "203.0.113.9"
 
 
 def give_tour(*, as_json: bool) -> bool:
@@ -76,31 +52,37 @@ class _Tour:
         self.surprises = 0
 
     def operations(self) -> None:
-        names = (name for name in OPERATIONS if not name.startswith("cluster."))
-        for provider, group in groupby(names, lambda name: name.partition(".")[0]):
-            self._heading(_PROVIDERS[provider])
-            for name in group:
-                self._run(example_request(name))
+        for provider, manifest in MANIFESTS.items():
+            if manifest.operations:
+                self._heading(manifest.title)
+            for name in manifest.operations:
+                self._run(example_request(f"{provider}.{name}"))
 
     def repeat_and_failure(self) -> None:
-        move = example_request("ovh.ip.move")
+        request, changes = next(
+            (example_request(f"{provider}.{name}"), changes)
+            for provider, simulation in SIMULATIONS.items()
+            for name, changes in simulation.failures.items()
+        )
         self._heading("Asking again is always safe")
-        self.surprises += self._run(move, "already there, so nothing is sent")["changed"]
+        self.surprises += self._run(request, "already there, so nothing is sent")["changed"]
         self._heading("A failure says what happened, and what to do")
-        self._run({**move, "ip": _STUCK_IP}, _STUCK_IP, expecting="ProviderFailed")
+        self._run({**request, **changes}, ", ".join(changes.values()), expecting="ProviderFailed")
 
     def night(self) -> None:
-        self._heading("One night of a cluster on three clouds, by the stack's own schedules")
         request = example_request("cluster.apply")
-        request["cluster"]["tiers"].append(_GROUP_TIER)
+        tiers = request["cluster"]["tiers"]
+        tiers += (tier for simulation in SIMULATIONS.values() for tier in simulation.tiers)
+        clouds = counted(len({tier["provider"] for tier in tiers}), "cloud")
+        self._heading(f"One night of a cluster on {clouds}, by the stack's own schedules")
         for match in self._run(request)["output"].get("matches", ()):
             self._say(
                 (f"tier {match['number']}  ", "dim"),
                 f"{match['tier']}: {counted(match['machines'], match['noun'])}",
                 indent=4,
             )
-        by_day = self._show_group()
-        expected = {"cluster.hibernate": (0, 0, 0, 0), "cluster.wake": by_day}
+        by_day = self._show_sizes()
+        expected = {"cluster.hibernate": [0] * len(by_day), "cluster.wake": by_day}
         actions = []
         for fired, result in scheduled_results(self._sandbox, _MONDAY_EVENING + timedelta(hours=13)):
             # The first sweep checks that a new cluster is awake, and finds nothing to do.
@@ -114,7 +96,7 @@ class _Tour:
             self._say((when, "bold cyan"), "  The ", (schedule, "bold"), " schedule fires", indent=2)
             self._show_writes_since(at)
             self._show(result)
-            self.surprises += self._show_group() != expected[result["operation"]]
+            self.surprises += self._show_sizes() != expected[result["operation"]]
             actions.append(result["operation"])
         self.surprises += actions != list(_SCHEDULES)
         self._heading("By hand, at any time")
@@ -156,19 +138,21 @@ class _Tour:
         )
         for (provider, action), group in groupby(writes, lambda write: write[1:]):
             times = [write[0] for write in group]
-            service, noun = (
-                ("Auto Scaling", "group") if action == "resize" else (_PROVIDERS[provider], "machine")
-            )
+            service, noun = SIMULATIONS[provider].services.get(action, (MANIFESTS[provider].title, "machine"))
             sentence = f"{service} is asked to {action} {counted(len(times), noun)}"
             self._say((f"{times[0].astimezone(_ZONE):%H:%M:%S}  ", "dim"), sentence, indent=4)
 
-    def _show_group(self) -> tuple[int, ...]:
-        """Its sizes come from the simulated AWS, so they don't rest on Outwait's own word."""
-        group = self._sandbox.clouds.aws.group(_GROUP)
-        sizes = group.min_size, group.max_size, group.desired, group.in_service
-        sentence = "{}: min {}, max {}, desired {}, with {} in service".format(_GROUP, *sizes)
-        self._say(("AWS shows  ", "dim"), sentence, indent=4)
-        return sizes
+    def _show_sizes(self) -> list[int]:
+        """The sizes come from the simulated clouds, so they don't rest on Outwait's own word."""
+        shown: list[int] = []
+        for cloud in self._sandbox.clouds:
+            if read := SIMULATIONS[cloud.provider].sizes:
+                sentence, sizes = read(cloud)
+                self._say(
+                    (f"{MANIFESTS[cloud.provider].title} shows  ", "dim"), sentence.format(*sizes), indent=4
+                )
+                shown += sizes
+        return shown
 
     def _heading(self, title: str) -> None:
         self._say()
@@ -180,25 +164,24 @@ class _Tour:
 
 
 def _wrapped(rows: Iterable[tuple[Part, Part]]) -> Iterator[tuple[Part, Part]]:
-    """Output that is piped, as into a build's log, is not wrapped for us."""
+    """Rich wraps lines only on a terminal, and the demo should also fit a build's log."""
     for label, words in rows:
         for index, line in enumerate(textwrap.wrap(str(words), _WIDTH - len("    ProviderFailed  "))):
             yield "" if index else label, line
 
 
 def _highlight(result: Json) -> str:
-    kind, _, verb = result["operation"].rpartition(".")
+    provider, _, name = result["operation"].partition(".")
     output = result["output"]
     if result["error"]:
         return str(result["resource"])
-    if verb in ("delete", "detach", "remove"):
-        return _REMOVED[kind].format(**output)
-    if kind == "cluster":
-        clusters = output.get("clusters", [output])
+    if result["operation"] == "cluster.remove":
+        return f"{output['name']} is forgotten"
+    if provider == "cluster":
         return ", ".join(
             "{name} is {state}, {machines[running]} of {machines[total]} up".format(**cluster)
-            for cluster in clusters
+            for cluster in output.get("clusters", [output])
         )
-    if kind == "ovh.ip" and not output["routed_to"]:
-        return f"{output['ip']} is parked"
-    return _HIGHLIGHTS.get(kind, "").format(**output) or str(result["resource"])
+    captions = SIMULATIONS[provider].captions
+    caption = captions.get(name) or captions.get(name.rpartition(".")[0])
+    return caption(**output) if caption else str(result["resource"])

@@ -9,8 +9,8 @@ from outwait import registry
 from outwait.connections import Connection
 from outwait.context import Context, Services
 from outwait.errors import InvalidRequest, OutwaitError, Transient
+from outwait.providers import MANIFESTS
 from outwait_cli.connections.choosing import ListedConnections, chosen
-from outwait_cli.connections.probes import PROBES
 from outwait_cli.connections.pushing import certificate_files
 
 _SECONDS_FOR_EACH = 60
@@ -28,7 +28,7 @@ class Verdict:
 class Checker:
     source: ListedConnections
     services: Services
-    # They are tried from this computer, though, which has neither the stack's roles nor its network.
+    # A stack's connections are tried from this computer, which has neither the stack's roles nor its network.
     belong_to_a_stack: bool = False
 
     def check(self, arguments: Sequence[str]) -> Iterator[Verdict]:
@@ -49,7 +49,8 @@ class Checker:
             return Verdict(provider, "absent", self.source.how_to_add(provider, "default"))
         if self.belong_to_a_stack:
             return Verdict(provider, "absent", "The default needs no secret: it uses the stack's roles.")
-        return Verdict(provider, "absent", f"The default uses your AWS profile. Name `{provider}` to try it.")
+        message = f"The default uses your {MANIFESTS[provider].title} profile. Name `{provider}` to try it."
+        return Verdict(provider, "absent", message)
 
     def _try(self, provider: str, name: str) -> Verdict:
         label, redacted = f"{provider}/{name}", self.services.redactor.text
@@ -61,21 +62,17 @@ class Checker:
                 hint = "Store it with `outwait connections push`, which puts each file's text in its place."
                 raise InvalidRequest(f"{files[0]}: a stack cannot read a file on your computer.", hint)
             connection = context.connection(registry.load(registry.CONNECTIONS[provider]), name)
-            if self.belong_to_a_stack and _uses_own_aws_identity(connection):
+            if self.belong_to_a_stack and connection.logs_in_as_outwait:
                 message = "Well formed. It logs in as the stack's roles, so only the stack can try it."
                 return Verdict(label, "untried", message, "Run `outwait cluster apply --dry-run` there.")
-            return Verdict(label, "ok", redacted(PROBES[provider](context, name)) + _limits(connection))
+            seen = registry.check_connection(provider, context, name)
+            return Verdict(label, "ok", redacted(seen) + _limits(connection))
         except OutwaitError as error:
-            # The usual hints would send the reader to this very command.
+            # Many hints say to run `connections check`, which is no help to somebody who is running it.
             advice = None if "connections check" in error.hint else redacted(error.hint)
             return Verdict(label, "failed", f"{error.code}: {redacted(error.message)}", advice)
         except Transient as fault:
             return Verdict(label, "failed", redacted(fault.message), "Check the endpoint, or try again.")
-
-
-def _uses_own_aws_identity(connection: Connection) -> bool:
-    kind = getattr(getattr(connection, "credentials", None), "type", None)
-    return connection.provider == "aws" or kind == "external_account"
 
 
 def _limits(connection: Connection) -> str:

@@ -11,6 +11,7 @@ from outwait import registry
 from outwait.connections import Connections
 from outwait.errors import InvalidRequest
 from outwait.fields import ConnectionName, Model, validate
+from outwait.providers import MANIFESTS
 from outwait.redaction import Redactor
 from outwait_cli import terminal
 from outwait_cli.connections.choosing import ListedConnections, chosen
@@ -19,7 +20,6 @@ from outwait_cli.documents.refusals import Refusals
 if TYPE_CHECKING:
     from outwait_cli.connections.secrets import StackSecrets
 
-_CERTIFICATE_FIELDS = {"openstack": ("cacert", "cert", "key")}
 _LARGEST_SECRET = 65_536
 
 
@@ -29,7 +29,7 @@ class _Named(Model):
 
 @dataclass(frozen=True, repr=False)
 class Portable:
-    """A valid connection that needs nothing of this computer."""
+    """A valid connection that refers to no file on this computer, so that a stack can use it."""
 
     provider: str
     name: str
@@ -46,12 +46,12 @@ class Pushed:
 def certificate_files(provider: str, connection: object) -> list[str]:
     """The fields that hold a path where they could hold PEM text."""
     fields = connection if isinstance(connection, dict) else {}
-    names = _CERTIFICATE_FIELDS.get(provider, ())
+    names = MANIFESTS[provider].certificate_fields
     return [name for name in names if fields.get(name) and "-----BEGIN" not in str(fields[name])]
 
 
 def gather(source: ListedConnections, arguments: Sequence[str], *, only_defaults: bool) -> list[Portable]:
-    """All that the arguments name, or every fault in them."""
+    """The connections that the arguments name. If any is invalid, one error lists every fault."""
     portable: dict[tuple[str, str], Portable] = {}
     faults: list[InvalidRequest] = []
     for provider, named in chosen(arguments):

@@ -1,47 +1,39 @@
-"""Connections from where each provider's own tools keep their credentials."""
+"""Connections from where each provider's own tools keep their credentials.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A provider whose tools keep any has a module of its name here. Its `find()` gives connections by name,
+and its `ADVICE` says how to add one. Without a module, a provider's connections come from --connections.
+"""
+
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
-
-from outwait_cli.credentials import aiven, gcp, openstack, ovh
-
-
-@dataclass(frozen=True)
-class _Finder:
-    find: Callable[[], dict[str, Any]]
-    advice: str
-
-
-_FINDERS = {
-    "ovh": _Finder(ovh.find, ovh.ADVICE),
-    "openstack": _Finder(openstack.find, openstack.ADVICE),
-    "aiven": _Finder(aiven.find, aiven.ADVICE),
-    "gcp": _Finder(gcp.find, gcp.ADVICE),
-    # The default connection needs nothing stored: boto3 finds the profile.
-    "aws": _Finder(dict, "Choose a profile with AWS_PROFILE and leave `connection` out"),
-}
 
 
 class DiscoveredConnections:
     """A provider's files are read when it is first asked for, so one broken file stops no other."""
 
     def __init__(self) -> None:
-        self._found = {provider: cache(finder.find) for provider, finder in _FINDERS.items()}
+        self._found = cache(lambda provider: finder.find() if (finder := _finder(provider)) else {})
 
     def names(self, provider: str) -> list[str]:
-        return list(self._found[provider]())
+        return list(self._found(provider))
 
     def fetch(self, provider: str, name: str, *, fresh: bool = False) -> object | None:
         if fresh:
-            self._found[provider].cache_clear()
-        return self._found[provider]().get(name)
+            self._found.cache_clear()
+        connection: object = self._found(provider).get(name)
+        return connection
 
     def how_to_add(self, provider: str, name: str) -> str:
-        names = self.names(provider)
+        names, finder = self.names(provider), _finder(provider)
         found = f" Found: {', '.join(names)}." if names else ""
-        return f"{_FINDERS[provider].advice}, or give --connections FILE.{found}"
+        return f"{f'{finder.ADVICE}, or give' if finder else 'Give'} --connections FILE.{found}"
+
+
+def _finder(provider: str) -> Any:
+    module = f"{__name__}.{provider}"
+    return import_module(module) if find_spec(module) else None
 
 
 def discover() -> DiscoveredConnections:

@@ -47,6 +47,11 @@ class Connection(Model):
     )
     allow_http: bool = Field(False, description="Allow plain HTTP beyond loopback")
 
+    @property
+    def logs_in_as_outwait(self) -> bool:
+        """Whether it uses the AWS identity that Outwait runs with, which differs inside a stack."""
+        return False
+
     def check_allows(self, operation: str, name: str) -> None:
         if self.allow is not None and not any(fnmatchcase(operation, pattern) for pattern in self.allow):
             raise AccessDenied(

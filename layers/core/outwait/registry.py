@@ -4,6 +4,7 @@ import importlib
 import json
 from typing import Any
 
+from outwait.context import Context
 from outwait.errors import InvalidRequest
 from outwait.fields import quoted, suggest, validate
 from outwait.lifecycle.operation import Reading, Request
@@ -49,8 +50,13 @@ def operation_class(name: object) -> type[Reading[Any, Any]]:
     return kind
 
 
+def check_connection(provider: str, context: Context, name: str) -> str:
+    """Log in with a connection, change nothing, and say what was seen."""
+    return str(load(f"providers.{provider}.{MANIFESTS[provider].check}")(context, name))
+
+
 def parse_request(raw: object) -> tuple[type[Reading[Any, Any]], Request]:
-    """The operation's class and its validated request. It calls no cloud, so `outwait validate` uses it too."""
+    """The operation's class and its request. It calls no cloud, so `outwait validate` uses it too."""
     if not isinstance(raw, dict):
         raise InvalidRequest('A request is one JSON object, such as {"operation": "cluster.list"}.')
     if len(json.dumps(raw, default=str)) > _LARGEST_REQUEST:

@@ -1,31 +1,32 @@
 """All the simulated clouds together, behind one transport."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 import httpx
 
 from outwait.clock import Clock
-from outwait_sandbox.clouds.aiven import AivenCloud
-from outwait_sandbox.clouds.aws import AwsCloud
+from outwait.providers import NAMES
 from outwait_sandbox.clouds.base import SimulatedCloud
-from outwait_sandbox.clouds.gcp import GcpCloud
-from outwait_sandbox.clouds.openstack import OpenStackCloud
-from outwait_sandbox.clouds.ovh import OvhCloud
+from outwait_sandbox.clouds.simulation import Simulation
 
 _DOMAIN = "sandbox.invalid"
 
+SIMULATIONS: dict[str, Simulation] = {
+    name: import_module(f"outwait_sandbox.clouds.{name}").SIMULATION for name in NAMES
+}
+
 
 class Clouds:
+    """Each cloud is an attribute with its provider's name."""
+
     def __init__(self, clock: Clock) -> None:
-        self.ovh = OvhCloud(clock)
-        self.openstack = OpenStackCloud(clock)
-        self.aiven = AivenCloud(clock)
-        self.gcp = GcpCloud(clock)
-        self.aws = AwsCloud(clock)
+        for name, simulation in SIMULATIONS.items():
+            setattr(self, name, simulation.cloud(clock))
 
     def __iter__(self) -> Iterator[SimulatedCloud[Any]]:
-        return iter((self.ovh, self.openstack, self.aiven, self.gcp, self.aws))
+        return (getattr(self, name) for name in SIMULATIONS)
 
     def seed(self) -> None:
         for cloud in self:

@@ -4,17 +4,18 @@ from dataclasses import dataclass, field
 
 from outwait.lifecycle.operation import Operation
 from outwait.registry import OPERATIONS, operation_class
+from outwait_sandbox.clouds.catalog import SIMULATIONS
 from tests.support.tampering import event as example
 
 WRITE_OPERATIONS = [name for name in OPERATIONS if issubclass(operation_class(name), Operation)]
 
 _EXAMPLE_TIERS = example("cluster.apply")["cluster"]["tiers"]
 
-# For each registered kind, a tier that selects some of what its simulated cloud seeds. A new kind adds a line
-# here, and tells facts.py how to see its members.
+# For each registered kind, a tier that selects some of what its simulated cloud seeds.
 TIER_OF_KIND = {
-    **{(tier["provider"], "vm"): tier for tier in _EXAMPLE_TIERS},
-    ("aws", "asg"): {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["shop-workers"]},
+    (tier["provider"], tier.get("kind", "vm")): tier
+    for tiers in (_EXAMPLE_TIERS, *(simulation.tiers for simulation in SIMULATIONS.values()))
+    for tier in tiers
 }
 
 

@@ -32,6 +32,10 @@ class AwsConnection(Connection):
             raise field_error("role_arn", "is required with external_id; add it")
         return self
 
+    @property
+    def logs_in_as_outwait(self) -> bool:
+        return True
+
     def endpoint_of(self, service: str) -> str | None:
         """None means the region's own. `endpoint` may be a VPC endpoint of EC2, which serves nothing else."""
         given = {"ec2": self.endpoint, "sts": self.sts_endpoint or self.endpoint}

@@ -48,3 +48,7 @@ class GcpConnection(Connection):
         ServiceAccountKey | AwsExternalAccount, Field(discriminator="type"), BeforeValidator(_of_a_known_type)
     ]
     endpoint: BaseUrl = "https://compute.googleapis.com/compute/v1"
+
+    @property
+    def logs_in_as_outwait(self) -> bool:
+        return isinstance(self.credentials, AwsExternalAccount)

@@ -19,7 +19,7 @@ from outwait.providers.gcp.connection import AwsExternalAccount, GcpConnection, 
 from outwait.providers.gcp.errors import stated_reason
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-# Tokens last an hour. google-auth counts it on the system's clock, and ours is passed in.
+# Tokens last an hour. google-auth's own expiry is not used, since it reads the system's clock and not ours.
 _KEPT_FOR = timedelta(minutes=55)
 
 
@@ -58,7 +58,7 @@ def _with_key(key: ServiceAccountKey) -> Credentials:
 
 @lru_cache(maxsize=32)
 def _signer(private_key: str, key_id: str | None) -> Any:
-    """Checking an RSA key takes longer than the login itself."""
+    """It is cached, because parsing and checking an RSA key takes longer than the login itself."""
     from google.auth.crypt import RSASigner
 
     return RSASigner.from_string(private_key, key_id)
@@ -88,7 +88,7 @@ class _Response(transport.Response):
 
 
 class _Request(transport.Request):
-    """Raises our own errors, because google-auth would sleep and try again."""
+    """It raises our errors for a failing status. Given the status, google-auth would sleep and try again."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -102,7 +102,7 @@ class _Request(transport.Request):
         timeout: float | None = None,
         **_: Any,
     ) -> _Response:
-        # Whoever holds the signed proof can exchange it for a token.
+        # The signed proof is a secret too, since whoever holds it can exchange it for a token.
         for name, value in parse_qsl((body or b"").decode()):
             if name in ("assertion", "subject_token"):
                 self._api.redactor.learn(value)
@@ -114,6 +114,6 @@ class _Request(transport.Request):
             raise AccessDenied(reply.explain(stated_reason(reply)), hint)
         if reply.status != 200:
             raise reply.error(stated_reason(reply))
-        # With impersonation, there is a token before the one that we keep.
+        # Impersonation gets two tokens in turn, and both must be kept out of messages.
         self._api.redactor.learn(reply.parse(_Grant).token)
         return _Response(reply)

@@ -10,7 +10,7 @@ from outwait.connections import BaseUrl, Connection, Secret
 from outwait.fields import Model, Text, field_error, suggest
 from outwait.http import Tls
 
-# A slip in one of these would silently loosen the connection.
+# Unknown keys are ignored, so a misspelling of one of these would remove a safeguard without a word.
 _GUARDS = ("allow", "cacert")
 
 
@@ -20,7 +20,7 @@ def _pem(value: object) -> object:
     try:
         return Path(value).expanduser().read_text() if value else None
     except (OSError, ValueError, RuntimeError):
-        # The value is left out, as it may be a damaged key.
+        # The message does not quote the value, which may be a damaged private key.
         raise ValueError("is neither PEM text nor a file that can be read here") from None
 
 

@@ -1,0 +1,36 @@
+"""Trying a connection to AWS, through the client that operations use."""
+
+from collections.abc import Callable
+from typing import Any
+
+from outwait.context import Context
+from outwait.errors import AccessDenied, Transient
+from outwait.providers.aws.client import AutoScaling, Aws, Ec2
+from outwait.providers.aws.connection import AwsConnection
+
+
+def check(context: Context, name: str) -> str:
+    """A role may be meant for only one of the two services."""
+    connection = context.connection(AwsConnection, name)
+    region = context.services.aws_session().region_name or "us-east-1"
+    reads: list[tuple[type[Aws[Any]], str, Callable[[Any], object]]] = [
+        (Ec2, "instances", lambda client: client.describe_instances(MaxResults=5)),
+        (
+            AutoScaling,
+            "Auto Scaling groups",
+            lambda client: client.describe_auto_scaling_groups(MaxRecords=1),
+        ),
+    ]
+    # A connection with endpoints of its own may have no route to AWS's public ones.
+    reads = [read for read in reads if connection.endpoint_of(read[0].service)] or reads
+    allowed, refusals = [], {}
+    for service, what, read in reads:
+        try:
+            service(connection, region, context).call(read)
+            allowed.append(what)
+        except (AccessDenied, Transient) as refusal:
+            refusals[what] = refusal
+    if not allowed:
+        raise next(iter(refusals.values()))
+    limits = (f" It cannot list {what}: {refusal.message}" for what, refusal in refusals.items())
+    return f"May list {' and '.join(allowed)} in {region}.{''.join(limits)}"

@@ -1,0 +1,15 @@
+"""What the crash points can see of the simulated AWS."""
+
+from tests.promises.harness.facts import CHANGING, machines
+
+
+def facts(state):
+    yield from machines(state, on="running", off="stopped")
+    for name, group in state.groups.items():
+        yield f"group {name}", group.sizes
+        settled = group.in_service == len(group.instances)
+        yield f"group {name} in service", group.in_service if settled else CHANGING
+
+
+def subject_of(state, effect):
+    return f"{'group' if effect.action == 'resize' else 'machine'} {effect.resource}"
