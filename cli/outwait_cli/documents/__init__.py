@@ -1,15 +1,14 @@
 """The one reader for requests, cluster files and connections, in JSON or YAML."""
 
+import io
 import json
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from outwait.errors import InvalidRequest
-from outwait_cli.documents.from_json import NotJson, read_json
-from outwait_cli.documents.from_yaml import read_yaml
 from outwait_cli.documents.tree import MAX_BYTES, Node, Unreadable
 
 STDIN = "-"
@@ -56,11 +55,8 @@ def read_documents(path: str | Path, *, secret: bool = False) -> list[Document]:
     """Each document of a file (`-` is stdin) that isn't empty. With `secret`, errors quote none of it."""
     source = "stdin" if str(path) == STDIN else str(path)
     try:
-        if str(path) == STDIN:
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        else:
-            with Path(path).open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if str(path) == STDIN else Path(path).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InvalidRequest(
             f"{source}: {error.strerror}", "Name a JSON or YAML file that you can read."
@@ -68,22 +64,26 @@ def read_documents(path: str | Path, *, secret: bool = False) -> list[Document]:
     if len(data) > MAX_BYTES:
         raise InvalidRequest(f"{source}: the file is over 5 MB", "Split it into smaller files.")
     try:
-        nodes = _parse(_decode(data))
+        nodes = _parse(decode(data))
+    except UnicodeDecodeError as error:
+        place = f"{source}, line {len(data[: error.end].splitlines())}"
+        raise InvalidRequest(f"{place}: the text is not UTF-8 or UTF-16", "Save the file as UTF-8.") from None
     except Unreadable as error:
         excerpt = f": {error.excerpt}" if error.excerpt and not secret else ""
         raise InvalidRequest(f"{source}, line {error.line}: {error.cause}{excerpt}", error.fix) from None
     return [Document(source, node) for node in nodes if node.value is not None]
 
 
-def _decode(data: bytes) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable(line, "the text is not UTF-8 or UTF-16", "Save the file as UTF-8.") from None
+def decode(data: bytes) -> str:
+    """The standard library chooses the encoding, as it does for `json.loads`, and evens out line ends."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
 
 
-def _parse(text: str) -> Iterable[Node]:
+def _parse(text: str) -> list[Node]:
+    # Every command imports this package, and only those that read a file should pay for the parsers.
+    from outwait_cli.documents.from_json import NotJson, read_json
+    from outwait_cli.documents.from_yaml import read_yaml
+
     try:
         return read_json(text)
     except NotJson:

@@ -1,100 +1,85 @@
 """JSON with its line numbers. Comments, trailing commas and several values in a row are allowed.
 
-The json module keeps no lines, and YAML parsers misread some JSON: `{"a": }` would pass for null.
+lark parses it, because JSON libraries don't say on which line a value stood. A YAML parser does, but it
+misreads some JSON: `{"a": }` would pass for null.
 """
 
 import json
 import math
-import re
-from collections.abc import Iterator
+from itertools import pairwise
+
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
 from outwait_cli.documents.tree import Budget, Node, Unreadable, mapping, sequence
 
-_GAP = re.compile(r"(?:\s++|(?://|#)[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
-_TOKEN = re.compile(
-    r"""[][{}:,] | \Z
-    | "(?:[^"\\\r\n]++|\\.)*+"
-    | (?:true|false|null|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?) (?=[]\s},]|/[/*]|\Z)""",
-    re.VERBOSE,
-)
-_LINE_END = re.compile(r"\r\n?|\n")
-_END = ""
+# A bare value must be followed by a separator. Otherwise it is the start of YAML text, such as 20:00.
+_GRAMMAR = r"""
+    start: (object | array) _value*
+    _value: object | array | STRING | BARE
+    array: LSQB (_value ("," _value)* ","?)? "]"
+    object: LBRACE (_pair ("," _pair)* ","?)? "}"
+    _pair: STRING ":" _value
+    LSQB: "["
+    LBRACE: "{"
+    STRING: /"([^"\\\n]|\\.)*+"/
+    BARE: /(true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][+-]?[0-9]+)?)(?=[]\s},]|\/[\/*]|\Z)/
+    %import common (CPP_COMMENT, C_COMMENT, SH_COMMENT)
+    %ignore /\s+/ | CPP_COMMENT | C_COMMENT | SH_COMMENT
+"""
+# What a syntax error asks for, by the first of these tokens that could have come next.
+_EXPECTED = {"BARE": "a value", "STRING": "a key in quotes", "COLON": "':'", "RBRACE": "',' or '}'"}
 
 
 class NotJson(Exception):
     """The text has words that JSON lacks, so it may be YAML."""
 
 
+@v_args(inline=True)
+class _ToNodes(Transformer[Token, list[Node]]):
+    def start(self, *values: Node | Token) -> list[Node]:
+        return [_node(value) for value in values]
+
+    def array(self, bracket: Token, *items: Node | Token) -> Node:
+        return sequence([_node(item) for item in items], bracket.line or 1)
+
+    def object(self, brace: Token, *keys_and_values: Node | Token) -> Node:
+        nodes = map(_node, keys_and_values)
+        return mapping(list(zip(nodes, nodes, strict=True)), brace.line or 1)
+
+
+_PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_ToNodes())
+
+
 def read_json(text: str) -> list[Node]:
-    reader = _Reader(text)
-    if reader.token not in ("{", "["):
-        raise NotJson
-    nodes = []
-    while reader.token != _END:
-        nodes.append(reader.value(depth=0))
+    parser, budget, depth, line = _PARSER.parse_interactive(text), Budget(), 0, 0
+    try:
+        # The limits are applied during the parse, so that a huge file is refused before it fills memory.
+        for token, following in pairwise(parser.iter_parse()):
+            depth += (token in ("[", "{")) - (token in ("]", "}"))
+            line = following.line or 1
+            if token not in ("]", "}", ",", ":") and following != ":":
+                budget.spend(token.line or 1, depth)
+        nodes: list[Node] = parser.feed_eof()
+    except UnexpectedCharacters:
+        raise NotJson from None
+    except UnexpectedToken as error:
+        if not parser.parser_state.value_stack:
+            raise NotJson from None
+        accepted = parser.accepts()
+        what = next((words for kind, words in _EXPECTED.items() if kind in accepted), "',' or ']'")
+        where = "at the end of the file" if error.token.type == "$END" else "here"
+        fix = "Check the commas and brackets up to that line."
+        raise Unreadable(line or 1, f"JSON needs {what} {where}", fix) from None
     return nodes
 
 
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._position = 0
-        self._budget = Budget()
-        self._line = 1
-        self.token = _END
-        self._advance()
-
-    def value(self, depth: int) -> Node:
-        line, opens = self._line, self.token in ("{", "[")
-        self._budget.spend(line, depth + opens)
-        if self.token == "[":
-            return sequence([self.value(depth + 1) for _ in self._members("]")], line)
-        if self.token == "{":
-            return mapping([(self._key(), self.value(depth + 1)) for _ in self._members("}")], line)
-        return self._scalar()
-
-    def _members(self, closer: str) -> Iterator[None]:
-        self._advance()
-        while self.token != closer:
-            yield
-            if self.token == ",":
-                self._advance()
-            elif self.token != closer:
-                raise self._expected(f"',' or '{closer}'")
-        self._advance()
-
-    def _key(self) -> Node:
-        if not self.token.startswith('"'):
-            raise self._expected("a key in quotes")
-        key = self._scalar()
-        if self.token != ":":
-            raise self._expected("':'")
-        self._advance()
-        return key
-
-    def _scalar(self) -> Node:
-        if self.token in ("]", "}", ":", ",", _END):
-            raise self._expected("a value")
-        try:
-            value = json.loads(self.token, strict=False)
-            str(value).encode()  # refuses half of a surrogate pair
-        except ValueError:
-            raise Unreadable(self._line, "a string has a bad escape", r"Write a backslash as \\.") from None
-        node = Node(self.token if value in (math.inf, -math.inf) else value, self._line)
-        self._advance()
-        return node
-
-    def _advance(self) -> None:
-        gap = _GAP.match(self._text, self._position)
-        token = gap and _TOKEN.match(self._text, gap.end())
-        if not gap or not token:
-            raise NotJson
-        if token[0] != _END:  # what is missing at the end belongs to the last line that holds anything
-            self._line += len(_LINE_END.findall(gap[0]))
-        self.token, self._position = token[0], token.end()
-
-    def _expected(self, what: str) -> Unreadable:
-        where = "at the end of the file" if self.token == _END else "here"
-        return Unreadable(
-            self._line, f"JSON needs {what} {where}", "Check the commas and brackets up to that line."
-        )
+def _node(item: Node | Token) -> Node:
+    if isinstance(item, Node):
+        return item
+    try:
+        value = json.loads(item, strict=False)
+        # Half of a surrogate pair is valid JSON, but it cannot be encoded.
+        str(value).encode()
+    except ValueError:
+        raise Unreadable(item.line or 1, "a string has a bad escape", r"Write a backslash as \\.") from None
+    return Node(str(item) if value in (math.inf, -math.inf) else value, item.line or 1)

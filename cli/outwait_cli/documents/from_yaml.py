@@ -16,13 +16,11 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
 _SYNTAX_FIX = "Indent with spaces, close every quote and bracket, and put quotes around values with : or #."
-# As text pasted from a web page has. YAML would read them as part of a key, or stumble some lines on.
+# Text pasted from a web page has these. YAML would take them for part of a key, or blame a later line.
 _PASTED = {
     r"^[ -]*+(?:[\w.-]++:)?\u00a0": ("there is a no-break space", "Type an ordinary space there."),
     r"^```": ("there is a Markdown fence", "Remove the ``` lines."),
 }
-# libyaml's parser, where PyYAML has it, is many times faster.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def read_yaml(text: str) -> list[Node]:
@@ -33,7 +31,7 @@ def read_yaml(text: str) -> list[Node]:
         if pasted := re.search(pattern, text, re.MULTILINE):
             raise Unreadable(text.count("\n", 0, pasted.start()) + 1, cause, fix)
     try:
-        return _Reader(yaml.parse(text, _LOADER)).documents()
+        return _Reader(yaml.parse(text, yaml.CSafeLoader)).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = min(mark.line + 1, len(text.splitlines())) if mark else 1

@@ -41,7 +41,7 @@ def load_clusters(paths: Iterable[Path]) -> list[Cluster]:
 
 
 def load_each(files: Iterable[Path], check: Callable[[Document], ItemT]) -> list[ItemT]:
-    """Goes on after a fault, so that one run shows those of all the files."""
+    """Check every entry of every file. It goes on after a fault, so that all are reported together."""
     items: list[ItemT] = []
     faults: list[InvalidRequest] = []
     for file in files:
@@ -145,7 +145,7 @@ def _fields(document: Document, expected: str) -> dict[str, Document]:
 
 
 def _bad_layout(document: Document, problem: str) -> InvalidRequest:
-    hint = "Nest each connection under its provider and name, as in `aiven: {default: {token: ...}}`."
+    hint = "Nest each connection under its provider and name, as in `PROVIDER: {default: {FIELD: ...}}`."
     return InvalidRequest(f"{document.place}: {problem}", hint)
 
 
@@ -158,7 +158,7 @@ def _entries(file: Path) -> list[Document]:
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    # Not rglob, which passes over a folder that it can't read: --prune would then remove its clusters.
+    # rglob would skip an unreadable folder in silence, and --prune would then remove that folder's clusters.
     try:
         children = sorted(child for child in folder.iterdir() if not child.name.startswith("."))
     except OSError as error:

@@ -38,7 +38,7 @@ def example_request(name: str) -> Json:
 
 
 def json_schema(subject: str | None) -> Json:
-    """Of one operation's request, or of a file: `request`, `cluster`, or either if None."""
+    """`subject` is an operation, or a kind of file (`request` or `cluster`). None allows both kinds."""
     names = {None: OPERATIONS, "request": OPERATIONS, "cluster": ()}.get(subject, (str(subject).strip(),))
     requests = {name: operation_class(name).request_model for name in names}
     models: list[type[BaseModel]] = [

@@ -23,7 +23,7 @@ Invoke = Callable[[str, Any], Any]
 def definition(name: str) -> str:
     """statemachines/NAME.asl.yaml as JSON, with its substitutions still open."""
     text = (STACK_ROOT / "statemachines" / f"{name}.asl.yaml").read_text(encoding="utf-8")
-    return json.dumps(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    return json.dumps(yaml.load(text, yaml.CSafeLoader))
 
 
 class Engine:
@@ -37,7 +37,7 @@ class Engine:
         self.functions: dict[str, str] = {}
 
     def create_state_machines(self, prefix: str) -> tuple[str, str]:
-        """Straight from the ASL files. Gives the ARNs of the operation and the sweep."""
+        """Create both from the ASL files, with no template. Gives the operation's ARN and the sweep's."""
         arns = {
             f"{name}Arn": f"arn:aws:lambda:{seams.REGION}:{self.account}:function:{name}" for name in FOLDERS
         }
@@ -50,7 +50,8 @@ class Engine:
 
     def call(self, action: str, **parameters: Any) -> Any:
         if action == "StartExecution":
-            # Start times order requests, and have milliseconds only, so no two may share one.
+            # Requests for one resource are ordered by their start times, which have milliseconds only.
+            # Two that shared a millisecond would have no order.
             self.time.tick()
         return seams.call(self, action, parameters)
 
@@ -58,7 +59,7 @@ class Engine:
         self.time.halt()
         seams.forget(self)
 
-    # What the seams ask of a host.
+    # The methods below implement `seams.Host`: ministack calls them while it runs an execution.
 
     def invoke(self, function_arn: str, event: Any) -> Any:
         try:

@@ -13,7 +13,7 @@ from outwait.context import Services
 from outwait.lifecycle.timing import HANDLER_SECONDS
 from outwait_cli.stack_files import STACK_ROOT
 
-# By their logical ids in template.yaml.
+# Each function's folder, by its logical id in template.yaml.
 FOLDERS = {
     "StartOperation": "start_operation",
     "CheckTask": "check_task",
@@ -39,7 +39,7 @@ def invoke(function: str, event: Any, services: Services) -> Any:
 
 @cache
 def _handler(function: str) -> Callable[[Any, runtime.LambdaContext], Any]:
-    """By path, since every one is app.py."""
+    """Every handler's module is named app.py, so each is loaded by its path, under a name of its own."""
     path = STACK_ROOT / "functions" / FOLDERS[function] / "app.py"
     spec = importlib.util.spec_from_file_location(f"outwait_function_{FOLDERS[function]}", path)
     assert spec

@@ -145,11 +145,11 @@ def _emit_if_wanted(execution: dict[str, Any]) -> None:
 
 @cache
 def _parsed(expression: str) -> Any:
-    # The original stays with the thread that parsed it, which evaluates on it.
+    # jsonata keeps the parsed object as its thread's working state, so other threads get a copy.
     return copy.copy(jsonata.Jsonata(expression))
 
 
-# Parses each expression once, and drops a time limit that a busy machine could trip.
+# This parses each expression once, and drops a time limit that a busy machine could trip.
 _caching_jsonata = SimpleNamespace(
     Jsonata=SimpleNamespace(jsonata=lambda expression, **_: _parsed(expression)), utils=jsonata.utils
 )
@@ -173,7 +173,7 @@ def _install() -> None:
     for name, replacement in REPLACEMENTS.items():
         getattr(stepfunctions, name)
         setattr(stepfunctions, name, replacement)
-    # It would import the whole emulator, only to find that roles are not checked.
+    # The real check imports the whole emulator, only to find that it is set to accept every role.
     iam_evaluator.validate_role_arn = lambda role_arn: None
     # Unless the root logger has a handler, importing ministack's application sends all logging to stderr.
     logging.getLogger().addHandler(logging.NullHandler())

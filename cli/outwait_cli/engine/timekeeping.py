@@ -28,19 +28,20 @@ class Timekeeper(Protocol):
         """Start an execution."""
 
     def sleep(self, seconds: float) -> None:
-        """For an execution."""
+        """Called by an execution, for a Wait state or before a retry."""
 
     def pause(self) -> None:
-        """For whoever waits on executions: let them get on for a moment."""
+        """Called by whoever waits for executions, to let them run for a moment."""
 
     def halt(self) -> None:
         """End every execution at its next sleep, and wait for that."""
 
 
 class RealTime:
-    """Waits are whole seconds, so runs that start together would poll, and collide, in step for good.
+    """Each execution has a thread, and really sleeps.
 
-    The shortest waits, which are those of runs that queue for something, are therefore spread apart.
+    A run that queues for a lease waits one second between tries. Runs that started together would all try
+    at the same moment, again and again, so such waits are stretched to end a quarter of a second apart.
     """
 
     def __init__(self) -> None:
@@ -158,7 +159,7 @@ class VirtualTime:
 
     def halt(self) -> None:
         self._halting = True
-        # Ctrl-C can leave the driver while an execution still has its turn.
+        # Ctrl-C may have interrupted `step` while an execution was running, so wait until that one sleeps.
         if self._one_is_running:
             self._driver.acquire()
         self._driver.acquire(blocking=False)
