@@ -83,9 +83,9 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Keeps httpx from loading its own command line, with click, rich and pygments; it copes with the absence.
+    # httpx would load its own command line, and with it click, rich and pygments. It works without them.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    # A cancelled CI job frees its leases too.
+    # SIGTERM is treated as Ctrl-C, so that a cancelled CI job frees its leases too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -38,7 +38,7 @@ def console(stream: TextIO) -> "Console":
     return Console(
         file=stream,
         width=width,
-        # rich would keep bold and dim.
+        # Under NO_COLOR rich still writes bold and dim, unless it is given no colour system at all.
         color_system=None if os.environ.get("NO_COLOR") else "auto",
         markup=False,
         emoji=False,
@@ -47,7 +47,7 @@ def console(stream: TextIO) -> "Console":
 
 
 def write(line: str, stream: TextIO | None = None) -> None:
-    """A line that is already safe. A reader that leaves early, as `head` does, stops no operation."""
+    """Write a line that needs no escaping. If the reader has left, as `head` does, the command goes on."""
     stream = stream or sys.stdout
     try:
         print(line, file=stream, flush=True)

@@ -7,7 +7,9 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
+
+from outwait.result import Result
 
 Json = dict[str, Any]
 
@@ -18,7 +20,7 @@ class StepFunctions(Protocol):
 
 @dataclass(frozen=True)
 class Progress:
-    """Completes "Waiting for ...", and the sentence of the last write."""
+    """What a run is waiting for, and a sentence about the last write that it made."""
 
     waiting_for: str | None = None
     last_step: str | None = None
@@ -67,13 +69,13 @@ class Backend:
     def start_sweep(self, name: str | None = None) -> str:
         return self._start(self.sweep_arn, name or self._new_name("sweep"), {})
 
-    def result(self, execution: str) -> Json | None:
+    def result(self, execution: str) -> Result | None:
         """None while it runs. An execution that ended without Finalize gets a result of the same shape."""
         described = self.call("DescribeExecution", executionArn=execution)
         if described["status"] in ("RUNNING", "PENDING_REDRIVE"):
             return None
         result = _parse(described.get("output" if described["status"] == "SUCCEEDED" else "cause"))
-        return result if "status" in result else _cut_short(described)
+        return cast(Result, result) if "status" in result else _cut_short(described)
 
     def progress(self, execution: str) -> Progress:
         history = self.call("GetExecutionHistory", executionArn=execution, reverseOrder=True, maxResults=12)
@@ -83,7 +85,7 @@ class Backend:
                 return Progress(run.get("waiting_for"), run.get("last_step"))
         return Progress()
 
-    def wait(self, execution: str) -> Json:
+    def wait(self, execution: str) -> Result:
         while (result := self.result(execution)) is None:
             self.pause()
         return result
@@ -141,7 +143,7 @@ def _moment(value: datetime | float) -> datetime:
     return value.astimezone(UTC) if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
 
 
-def _cut_short(described: Json) -> Json:
+def _cut_short(described: Json) -> Result:
     timed_out = described["status"] == "TIMED_OUT"
     cause = " ".join(filter(None, (described.get("error"), described.get("cause"))))
     elapsed = _moment(described.get("stopDate") or described["startDate"]) - _moment(described["startDate"])

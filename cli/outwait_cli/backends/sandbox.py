@@ -11,7 +11,7 @@ from typing import Any, Literal, TextIO
 from pydantic import BaseModel, ValidationError
 
 from outwait.errors import Conflict, InvalidRequest
-from outwait_cli.backends.backend import Json
+from outwait.result import Result
 from outwait_cli.engine.timekeeping import VirtualTime
 from outwait_sandbox.clouds.catalog import Clouds
 from outwait_sandbox.sandbox import Sandbox
@@ -49,7 +49,7 @@ def open_sandbox(state_dir: Path, logs: TextIO | None = None) -> Iterator[Sandbo
             _save(sandbox, file)
 
 
-def scheduled_results(sandbox: Sandbox, until: datetime) -> Iterator[tuple[list[Firing], Json]]:
+def scheduled_results(sandbox: Sandbox, until: datetime) -> Iterator[tuple[list[Firing], Result]]:
     """Let time pass. Gives the result of each operation that the schedules start, with what fired then."""
     for _, together in groupby(sandbox.firings_until(until), lambda firing: firing.at):
         fired = list(together)

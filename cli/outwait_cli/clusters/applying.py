@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from outwait.result import Result
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Backend, Json
 from outwait_cli.clusters.overlaps import overlaps
@@ -23,7 +24,7 @@ def apply_clusters(mode: Mode, clusters: Sequence[Cluster], *, dry_run: bool, pr
     exit_unless_succeeded(results)
 
 
-def list_clusters(mode: Mode, backend: Backend) -> Json:
+def list_clusters(mode: Mode, backend: Backend) -> Result:
     """One result with the clusters of every page, or the first page that failed."""
     clusters: list[Json] = []
     warnings: list[str] = []
@@ -39,7 +40,7 @@ def list_clusters(mode: Mode, backend: Backend) -> Json:
         request = {**request, "next_token": page["output"]["next_token"]}
 
 
-def _prune(mode: Mode, backend: Backend, keep: set[str], options: Json) -> list[Json]:
+def _prune(mode: Mode, backend: Backend, keep: set[str], options: Json) -> list[Result]:
     listed = list_clusters(mode, backend)
     if listed["error"]:
         return report(mode, [listed])

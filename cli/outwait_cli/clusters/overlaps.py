@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from outwait_cli.backends.backend import Json
+from outwait.result import Result
+from outwait.wording import counted
 from outwait_cli.documents.loading import Cluster
-from outwait_cli.rendering.words import counted, some_names
+from outwait_cli.rendering.words import some_names
 
 
 class _Member(NamedTuple):
@@ -18,7 +19,7 @@ class _Member(NamedTuple):
     noun: str
 
 
-def overlaps(clusters: Sequence[Cluster], results: Sequence[Json]) -> Iterator[str]:
+def overlaps(clusters: Sequence[Cluster], results: Sequence[Result]) -> Iterator[str]:
     """A warning for each set of clusters that share members, and each kind that they share."""
     owners: dict[_Member, set[str]] = defaultdict(set)
     for cluster, result in zip(clusters, results, strict=True):
@@ -35,7 +36,7 @@ def overlaps(clusters: Sequence[Cluster], results: Sequence[Json]) -> Iterator[s
         )
 
 
-def _selected(cluster: Cluster, result: Json) -> Iterator[_Member]:
+def _selected(cluster: Cluster, result: Result) -> Iterator[_Member]:
     """A stack of the first release gives only ids, which for machines are unique within a provider."""
     matches = result["output"].get("matches") or ()
     for (_, selector), match in zip(cluster.definition.selectors(), matches, strict=False):

@@ -113,9 +113,7 @@ def hibernate(
     Example:
       outwait cluster hibernate shop --until 3d --sandbox
     """
-    _ask_as_caller(
-        mode, "cluster.hibernate", name=name, until=until, note=note, timeout=timeout, dry_run=dry_run
-    )
+    _ask(mode, "cluster.hibernate", name=name, until=until, note=note, timeout=timeout, dry_run=dry_run)
 
 
 @app.command()
@@ -139,7 +137,7 @@ def wake(
     Example:
       outwait cluster wake shop --until 23:00 --note "load test" --sandbox
     """
-    _ask_as_caller(
+    _ask(
         mode,
         "cluster.wake",
         name=name,
@@ -189,32 +187,21 @@ def preview(
 
 
 def _ask(mode: Mode, operation: str, **fields: object) -> None:
-    from outwait_cli.running.following import run_and_report
-
-    run_and_report(mode, [_checked(operation, fields)])
-
-
-def _ask_as_caller(mode: Mode, operation: str, **fields: object) -> None:
+    """Run the request that a command's options stand for. A hibernate or wake also says who asked."""
+    from outwait.registry import parse_request
     from outwait_cli.running.following import exit_unless_succeeded, report, run_all
 
-    request = _checked(operation, fields)
+    given = {name: value for name, value in fields.items() if value not in (None, False)}
+    request = {"operation": operation, **given}
+    parse_request(request)
     with mode.open() as backend:
         if not backend.takes_notes:
             if request.pop("note", None):
                 terminal.warn(
                     "The note is left out, since this stack is too old to keep one. Deploy it again."
                 )
-        elif caller := backend.caller():
+        elif operation in ("cluster.hibernate", "cluster.wake") and (caller := backend.caller()):
             # The end of a long ARN is what names the person.
             request["by"] = caller[-_LONGEST_CALLER:]
         results = report(mode, run_all(mode, backend, [request]))
     exit_unless_succeeded(results)
-
-
-def _checked(operation: str, fields: dict[str, object]) -> dict[str, object]:
-    from outwait.registry import parse_request
-
-    given = {name: value for name, value in fields.items() if value not in (None, False)}
-    request = {"operation": operation, **given}
-    parse_request(request)
-    return request

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
+from outwait.wording import counted
 from outwait_cli import terminal
-from outwait_cli.rendering.words import counted
 from outwait_cli.running.mode import AsJson
 
 
@@ -25,7 +25,7 @@ def validate(
 
     \b
     Example:
-      outwait validate events/ovh.ip.move.json clusters/
+      outwait validate events/cluster.wake.json clusters/
     """
     from outwait_cli.documents import Document, loading
 
@@ -61,7 +61,7 @@ def operations(
 
     \b
     Example:
-      outwait operations ovh.ip.move
+      outwait operations cluster.wake
     """
     from outwait_cli.documents.reference import describe_operation
     from outwait_cli.rendering.operations import show_operation

@@ -39,7 +39,8 @@ def executions(
     with mode.open() as backend:
         if execution:
             arn = backend.execution_arn(execution)
-            backend.result(arn)  # refuses an unknown one
+            # Asking first makes an unknown id a refusal, with no advice to follow it later.
+            backend.result(arn)
             exit_unless_succeeded(report(mode, follow(mode, backend, {arn: name_of(arn)})))
             return
         recent = backend.recent(limit)
@@ -58,7 +59,7 @@ def executions(
 
 
 def _status(backend: Backend, summary: Summary) -> str:
-    """Only its result tells a skipped run from a successful one. That costs a call, and a permission."""
+    """A skipped run is listed as SUCCEEDED, so scheduled runs' results are read too, if we may."""
     from outwait_cli.rendering.results import status_word
 
     if summary.status == "SUCCEEDED" and _SCHEDULED.search(summary.name):

@@ -21,7 +21,7 @@ def run(
 
     \b
     Example:
-      outwait run events/ovh.ip.move.json --sandbox
+      outwait run events/cluster.apply.json --sandbox
     """
     from outwait_cli.documents.loading import load_requests
     from outwait_cli.running.following import run_and_report

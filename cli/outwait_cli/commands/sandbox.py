@@ -74,7 +74,7 @@ def advance(
     state_dir: StateDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let the sandbox's time pass, with the stack's schedules firing.
+    """Let the sandbox's time pass, and run the stack's schedules as they fall due.
 
     \b
     Example:

@@ -5,9 +5,11 @@ A stack of the first release gives no `hold`, `tiers` or `calendar`, and no outc
 
 from collections.abc import Iterator
 
+from outwait.result import Error, Result
+from outwait.wording import counted
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
-from outwait_cli.rendering.words import counted, moment, some_names, with_local_times
+from outwait_cli.rendering.words import moment, some_names, with_local_times
 from outwait_cli.terminal import Part
 
 Row = tuple[Part, Part]
@@ -34,7 +36,7 @@ def failure_line(cluster: Json) -> list[Part]:
     ]
 
 
-def error_rows(error: Json | None) -> Iterator[Row]:
+def error_rows(error: Error | None) -> Iterator[Row]:
     if error:
         yield (error["code"], "bold red"), error["message"]
         yield ("what to do", "bold"), error["hint"]
@@ -65,18 +67,18 @@ def show_cluster_list(clusters: list[Json], indent: int = 0) -> None:
             terminal.table(notes, indent=indent + 2)
 
 
-def headlines_failure(result: Json) -> bool:
+def headlines_failure(result: Result) -> bool:
     """A get that worked is headed by its cluster's failure, if there is one, since that is the news."""
     return result["operation"] == "cluster.get" and not result["error"] and has_failed(result["output"])
 
 
-def cluster_rows(result: Json) -> Iterator[Row]:
+def cluster_rows(result: Result) -> Iterator[Row]:
     """All that a result says of its cluster, but for the result's own error and warnings."""
     cluster = result["output"]
     is_get = result["operation"] == "cluster.get"
     if cluster.get("skipped"):
         yield ("skipped", "yellow"), with_local_times(cluster["skipped"])
-    yield from _story_rows(result)
+    yield from _state_rows(result)
     if cluster.get("next_stop") not in (None, cluster["next"]):
         yield _row("then", _change(cluster["next_stop"]))
     if is_get:
@@ -90,16 +92,16 @@ def cluster_rows(result: Json) -> Iterator[Row]:
         yield from (_row("change", sentence) for sentence in cluster.get("changes") or ())
 
 
-def _story_rows(result: Json) -> Iterator[Row]:
-    """How it stands, how it came to, and what comes next. After a failure, what comes next matters most."""
+def _state_rows(result: Result) -> Iterator[Row]:
+    """The state, the last action and the next one. After a failure, the next one is moved to the top."""
     cluster = result["output"]
     last = cluster["last_action"] or {}
-    follows_the_cause = headlines_failure(result) or (
+    next_comes_first = headlines_failure(result) or (
         has_failed(cluster) and last["execution"] == result["execution"]
     )
     if headlines_failure(result):
         yield from error_rows(last["error"])
-    if follows_the_cause:
+    if next_comes_first:
         yield _next_row(cluster)
     yield _row("state", _state(cluster))
     for member in cluster["stragglers"] or ():
@@ -108,7 +110,7 @@ def _story_rows(result: Json) -> Iterator[Row]:
     yield from _hold_rows(cluster)
     if last and not headlines_failure(result):
         yield from _last_action_rows(last, result["execution"])
-    if not follows_the_cause:
+    if not next_comes_first:
         yield _next_row(cluster)
 
 
@@ -134,15 +136,15 @@ def _state(cluster: Json) -> str:
 def _tier_state(tier: Json) -> str:
     machines = tier["machines"]
     counts = _counts(machines, tier["noun"])
-    # A tier that was read whole is "unknown" only if none of it is plainly running or stopped.
+    # A tier with running or stopped members can be "unknown" only because part of it could not be read.
     if tier["state"] == "unknown" and (machines["running"] or machines["stopped"]):
         return f"not read in full; last seen with {counts}"
     return counts or ("gate" if tier["state"] == "gate" else "nothing found")
 
 
-def _status(member: Json, error: Json | None) -> str:
+def _status(member: Json, error: Error | None) -> str:
     """Its reason is left out if the error above has already given it."""
-    is_news = member["reason"] and member["reason"] not in (error or {}).get("message", "")
+    is_news = member["reason"] and not (error and member["reason"] in error["message"])
     return f"{member['name']}: {member['status']}" + (f"; {member['reason']}" if is_news else "")
 
 
@@ -172,7 +174,7 @@ def _is_retry(cluster: Json) -> bool:
 
 def _next_row(cluster: Json) -> Row:
     if _is_retry(cluster):
-        # The rest of the reason says why the first try was due, which reads as the reason for this one.
+        # The reason reads "try 2: why the first try was due". Only the number is about this try.
         which = cluster["next"]["reason"].partition(":")[0]
         return ("next try", "bold"), f"{moment(cluster['next']['at'])} ({which})"
     return _row("next", _change(cluster["next"]))

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from outwait.result import Result
+from outwait.wording import counted
 from outwait_cli import terminal
-from outwait_cli.backends.backend import Json
 from outwait_cli.rendering.clusters import (
     Row,
     cluster_rows,
@@ -14,18 +15,18 @@ from outwait_cli.rendering.clusters import (
     headlines_failure,
     show_cluster_list,
 )
-from outwait_cli.rendering.words import counted, duration, with_local_times
+from outwait_cli.rendering.words import duration, with_local_times
 from outwait_cli.terminal import Part
 
 
-def show_result(result: Json) -> None:
+def show_result(result: Result) -> None:
     terminal.say(*headline(result))
     if result["output"].get("clusters"):
         show_cluster_list(result["output"]["clusters"], indent=2)
     terminal.table([*error_rows(result["error"]), *_facts(result), *_remarks(result)], indent=2)
 
 
-def headline(result: Json) -> list[Part]:
+def headline(result: Result) -> list[Part]:
     if headlines_failure(result):
         return failure_line(result["output"])
     sign, style = mark(result)
@@ -39,13 +40,13 @@ def headline(result: Json) -> list[Part]:
     ]
 
 
-def status_word(result: Json) -> str:
+def status_word(result: Result) -> str:
     """A scheduled run that was not due succeeds, which must not read as if it had done its work."""
     return "SKIPPED" if result["output"].get("skipped") else str(result["status"])
 
 
-def mark(result: Json) -> tuple[str, str]:
-    """A tick means that all is well, so a read that finds trouble gets none."""
+def mark(result: Result) -> tuple[str, str]:
+    """A tick means that all is well, so a read that finds a failure or an unready member gets none."""
     output = result["output"]
     if result["error"]:
         return "✗ ", "bold red"
@@ -58,14 +59,14 @@ def mark(result: Json) -> tuple[str, str]:
     return "✓ ", "bold green"
 
 
-def outcome_rows(result: Json) -> Iterator[Row]:
+def outcome_rows(result: Result) -> Iterator[Row]:
     """What went wrong, the plan and the warnings."""
     yield from error_rows(result["error"])
     yield from _remarks(result)
 
 
-def _remarks(result: Json) -> Iterator[Row]:
-    # A cluster's other rows are in local time, and a reader compares these with them.
+def _remarks(result: Result) -> Iterator[Row]:
+    # A cluster's other rows give local times, so the times in its plan and warnings must match them.
     spell = with_local_times if str(result["operation"]).startswith("cluster.") else str
     if (plan := result.get("plan")) is not None and not result["error"]:
         for index, step in enumerate(plan or ["Nothing to do."]):
@@ -76,14 +77,14 @@ def _remarks(result: Json) -> Iterator[Row]:
             yield ("warning", "yellow"), spell(warning)
 
 
-def _effort(result: Json) -> Part:
+def _effort(result: Result) -> Part:
     facts = ["dry run" if "plan" in result else "changed" if result["changed"] else "unchanged"]
     if result["polls"]:
         facts += [duration(result["elapsed_seconds"]), counted(result["polls"], "check")]
     return f" ({', '.join(facts)})", "dim"
 
 
-def _facts(result: Json) -> Iterator[Row]:
+def _facts(result: Result) -> Iterator[Row]:
     output = result["output"]
     if str(result["operation"]).startswith("cluster.") and "state" in output:
         yield from cluster_rows(result)

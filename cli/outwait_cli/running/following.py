@@ -7,13 +7,14 @@ from itertools import islice
 from typer import Exit
 
 from outwait.errors import OutwaitError
+from outwait.result import Result
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Backend, Json
 from outwait_cli.rendering.progress import ProgressView
 from outwait_cli.rendering.results import show_result
 from outwait_cli.running.mode import Mode
 
-# Results come out in order, so looking at more would only spend the API's allowance.
+# Results are printed in order, so polling later executions would only use up the API's rate limit.
 _WATCHED_AT_ONCE = 10
 _NAMING_FIELDS = ("ip", "name", "listener_id", "instance_id", "loadbalancer_id", "vpc_id", "cloud_name")
 
@@ -24,20 +25,20 @@ def run_and_report(mode: Mode, requests: Sequence[Json]) -> None:
     exit_unless_succeeded(results)
 
 
-def run_all(mode: Mode, backend: Backend, requests: Sequence[Json]) -> Iterator[Json]:
+def run_all(mode: Mode, backend: Backend, requests: Sequence[Json]) -> Iterator[Result]:
     """Runs them side by side."""
     labels: dict[str, str] = {}
-    with _saying_what_goes_on(mode, labels):
+    with _reporting_interruption(mode, labels):
         for request in requests:
             labels[backend.start(request)] = _label(request)
     return follow(mode, backend, labels)
 
 
-def follow(mode: Mode, backend: Backend, labels: Mapping[str, str]) -> Iterator[Json]:
+def follow(mode: Mode, backend: Backend, labels: Mapping[str, str]) -> Iterator[Result]:
     """The results of executions, given by ARN with what to call each."""
     unreported = dict(labels)
-    ended: dict[str, Json] = {}
-    with _saying_what_goes_on(mode, unreported), ProgressView(backend, len(labels)) as view:
+    ended: dict[str, Result] = {}
+    with _reporting_interruption(mode, unreported), ProgressView(backend, len(labels)) as view:
         for execution in labels:
             while execution not in ended:
                 watched = list(islice((arn for arn in unreported if arn not in ended), _WATCHED_AT_ONCE))
@@ -50,7 +51,7 @@ def follow(mode: Mode, backend: Backend, labels: Mapping[str, str]) -> Iterator[
             yield ended[execution]
 
 
-def report(mode: Mode, results: Iterable[Json]) -> list[Json]:
+def report(mode: Mode, results: Iterable[Result]) -> list[Result]:
     """Prints each result as it comes."""
     reported = []
     for result in results:
@@ -62,11 +63,11 @@ def report(mode: Mode, results: Iterable[Json]) -> list[Json]:
     return reported
 
 
-def succeeded(results: Iterable[Json]) -> bool:
+def succeeded(results: Iterable[Result]) -> bool:
     return all(result["status"] == "SUCCEEDED" for result in results)
 
 
-def exit_unless_succeeded(results: Iterable[Json]) -> None:
+def exit_unless_succeeded(results: Iterable[Result]) -> None:
     if not succeeded(results):
         raise Exit(1)
 
@@ -76,8 +77,11 @@ def name_of(execution: str) -> str:
 
 
 @contextmanager
-def _saying_what_goes_on(mode: Mode, started: Mapping[str, str]) -> Iterator[None]:
-    """Once anything has started, an error is no longer a refusal, and a stack carries on without us."""
+def _reporting_interruption(mode: Mode, started: Mapping[str, str]) -> Iterator[None]:
+    """On Ctrl-C or an error, say how to follow the executions that a stack goes on running.
+
+    Exit status 2 means that nothing ran, so once anything has started, an error exits with 1.
+    """
     try:
         yield
     except (KeyboardInterrupt, OutwaitError) as interruption:
