@@ -6,6 +6,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from samtranslator.yaml_helper import yaml_parse
@@ -31,7 +32,7 @@ def test_a_function_holds_only_its_handler():
         assert [file.name for file in (BUILD / function).iterdir()] == ["app.py"]
 
 
-def test_the_layer_holds_what_its_code_needs_and_nothing_of_the_command_line():
+def test_the_layer_holds_what_its_code_needs_and_nothing_of_the_command_line_or_the_sandbox():
     built = {canonicalize_name(each.name): each for each in distributions(path=[str(LAYER)])}
     lines = (ROOT / "requirements" / "layer.in").read_text().splitlines()
     needed = [line for line in lines if not line.startswith("#")]
@@ -44,6 +45,11 @@ def test_the_layer_holds_what_its_code_needs_and_nothing_of_the_command_line():
     owned = {file.parts[0] for each in built.values() for file in each.files}
     assert {path.name for path in LAYER.iterdir()} - owned == {"outwait", "__pycache__"}
     assert sum(file.stat().st_size for file in LAYER.rglob("*")) < LARGEST_PACKAGE
+
+
+def test_the_built_template_has_no_yaml_alias_which_cloudformation_would_refuse():
+    events = yaml.parse((BUILD / "template.yaml").read_text())
+    assert not any(isinstance(event, yaml.AliasEvent) for event in events)
 
 
 def test_the_layer_has_the_versions_that_the_tests_run_on():
