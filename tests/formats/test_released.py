@@ -76,7 +76,8 @@ def test_every_record_opens_whole(store):
 def test_dynamodb_items_open_plain_or_compressed():
     plain, packed = json.loads((RELEASED / "dynamodb-items.json").read_text())
     packed["body"]["B"] = base64.b64decode(packed["body"]["B"])
-    table = SimpleNamespace(query=lambda **_: {"Items": [plain, packed]})
+    query = SimpleNamespace(paginate=lambda **_: [{"Items": [plain, packed]}])
+    table = SimpleNamespace(get_paginator={"query": query}.get)
 
     bodies = [stored.body for stored in DynamoDbStore(lambda: table, "records").scan("definition/")]
 

@@ -16,16 +16,16 @@ from outwait.storage import Change, Stored
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
 
-# Small documents stay readable in the console. Large ones must fit an item's 400 KB.
+# Large documents are compressed to fit an item's 400 KB. Small ones stay text, to be readable in the console.
 _COMPRESS_ABOVE = 8_000
 _LARGEST_BODY = 400_000
 _PAGE = 200
 # The most that one BatchGetItem or TransactWriteItems takes.
 _CHUNK = 100
-# Fewer than the ten connections that a client keeps open.
+# A client keeps ten connections open, and more threads than that would have to open new ones.
 _THREADS = 8
 _MOST_READS_OF_A_CHUNK = 4
-_LASTING_FAULTS = ("AccessDeniedException", "ResourceNotFoundException", "ValidationException")
+_PERMANENT_ERRORS = ("AccessDeniedException", "ResourceNotFoundException", "ValidationException")
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -59,20 +59,17 @@ class DynamoDbStore:
 
     def scan(self, prefix: str, after: str = "") -> Iterator[Stored]:
         start: dict[str, Any] = {"ExclusiveStartKey": _item_key(after)} if after >= prefix else {}
-        while True:
-            with _our_errors():
-                page = self._client().query(
-                    TableName=self._table,
-                    KeyConditionExpression="kind = :kind AND begins_with(id, :prefix)",
-                    ExpressionAttributeValues={":kind": _item_key(prefix)["kind"], ":prefix": {"S": prefix}},
-                    ConsistentRead=True,
-                    Limit=_PAGE,
-                    **start,
-                )
-            yield from map(_stored, page["Items"])
-            if "LastEvaluatedKey" not in page:
-                return
-            start = {"ExclusiveStartKey": page["LastEvaluatedKey"]}
+        with _our_errors():
+            query = self._client().get_paginator("query")
+            for page in query.paginate(
+                TableName=self._table,
+                KeyConditionExpression="kind = :kind AND begins_with(id, :prefix)",
+                ExpressionAttributeValues={":kind": _item_key(prefix)["kind"], ":prefix": {"S": prefix}},
+                ConsistentRead=True,
+                PaginationConfig={"PageSize": _PAGE},
+                **start,
+            ):
+                yield from map(_stored, page["Items"])
 
     def get_many(self, keys: Sequence[str]) -> dict[str, Stored]:
         # DynamoDB refuses a batch that names a key twice.
@@ -173,7 +170,7 @@ def _our_errors() -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:
-        if isinstance(error, ClientError) and error.response["Error"].get("Code") in _LASTING_FAULTS:
+        if isinstance(error, ClientError) and error.response["Error"].get("Code") in _PERMANENT_ERRORS:
             raise _refused(error) from None
         raise Transient(f"The record store is unavailable: {error}") from None
 
