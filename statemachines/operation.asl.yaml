@@ -1,10 +1,11 @@
 Comment: Runs one request to a verified end. The execution's input is the request; its output is the result.
 QueryLanguage: JSONata
 StartAt: ReceiveRequest
-# A backstop. Each run's own deadline, of at most 12 hours, is kept by the handlers so that Finalize still runs.
+# This timeout would skip Finalize, so it is only a last resort. The handlers end a run at its own deadline,
+# which is at most 12 hours.
 TimeoutSeconds: 50400
 States:
-  # The input is wrapped, so that no field of a request can pose as progress.
+  # The request goes under its own key, so that a caller cannot set the run's fields, such as its status.
   ReceiveRequest:
     Type: Pass
     Output:
@@ -18,14 +19,14 @@ States:
     Resource: ${StartOperationArn}
     TimeoutSeconds: 135
     Retry:
-      # About 40 minutes: an account may allow only ten functions at once.
+      # A new account may run only ten functions at once, so throttles are retried for about 40 minutes.
       - ErrorEquals: [Lambda.TooManyRequestsException]
         IntervalSeconds: 2
         BackoffRate: 1.5
         MaxDelaySeconds: 60
         MaxAttempts: 80
         JitterStrategy: FULL
-      # Crashes and timeouts. The attempt saved before each write makes a repeat safe.
+      # Crashes and timeouts are safe to retry, because the handler records each write before it sends it.
       - ErrorEquals: [States.ALL]
         IntervalSeconds: 2
         BackoffRate: 2

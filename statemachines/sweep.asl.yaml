@@ -1,4 +1,4 @@
-Comment: Starts one operation for each cluster that is due. A firing means "look now", so the input is ignored.
+Comment: Starts one operation for each cluster that is due. The time and the calendars decide that, so it needs no input.
 QueryLanguage: JSONata
 StartAt: FindDueClusters
 TimeoutSeconds: 3600
@@ -31,7 +31,7 @@ States:
         Next: Fail
     Default: Succeed
 
-  # One at a time, which stays far below the rate that StartExecution allows.
+  # Starting them one at a time stays far below the rate that StartExecution allows.
   StartOperations:
     Type: Map
     Items: "{% $states.input.due %}"
@@ -59,11 +59,11 @@ States:
               MaxAttempts: 4
               JitterStrategy: FULL
           Catch:
-            # Another firing got there first.
+            # The name is the same in every sweep, so another sweep has already started this operation.
             - ErrorEquals: [StepFunctions.ExecutionAlreadyExistsException, ExecutionAlreadyExists]
               Output: {}
               Next: Skip
-            # One cluster's trouble never stops the rest.
+            # Note the failure and go on with the other clusters. The sweep fails at its end.
             - ErrorEquals: [States.ALL]
               Output:
                 failed: "{% $states.input.name & ' (' & $states.errorOutput.Error & ')' %}"

@@ -49,5 +49,5 @@ def routed_session(answer: Callable[[httpx.Request], httpx.Response], account: s
 
 @cache
 def _shared_loader() -> botocore.loaders.Loader:
-    """Parsing the service models takes longer than all else in a session."""
+    """Sessions share one loader, because parsing the service models is the slowest part of making one."""
     return botocore.loaders.Loader()

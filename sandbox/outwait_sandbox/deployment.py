@@ -24,7 +24,7 @@ class Deployment:
     outputs: dict[str, str]
     # Physical ids by logical id.
     resources: dict[str, str]
-    # By logical id. The emulator's CloudFormation drops them.
+    # Each schedule's time zone, by logical id. It is kept here because the emulator drops it.
     schedule_zones: dict[str, str]
 
 

@@ -14,7 +14,7 @@ _MINUTE = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class Cron:
-    """The weekly kind: any day of the month, month and year."""
+    """A weekly cron expression: one that leaves the day of the month, the month and the year open."""
 
     minutes: frozenset[int]
     hours: frozenset[int]
@@ -49,6 +49,8 @@ class DeployedSchedule:
 
 @dataclass(frozen=True)
 class Firing:
+    """One time at which a schedule invokes its target."""
+
     at: datetime
     schedule: DeployedSchedule
 

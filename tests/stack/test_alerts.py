@@ -109,7 +109,7 @@ def test_a_sweep_that_crashes(stack, crash):
     assert "clusters may not have hibernated" in only_alert(stack, sweep)["What"]
 
 
-def test_a_sweep_that_leaves_a_cluster_unserved(stack, monkeypatch):
+def test_a_sweep_that_cannot_start_what_is_due(stack, monkeypatch):
     monkeypatch.setattr("outwait.clusters.sweep.MOST_STARTS", 0)
     stack.run(example_request("cluster.apply"))
     stack.time.advance(24 * 3600)
@@ -141,7 +141,7 @@ def test_ends_that_only_aws_brings_about(stack, machine, status, error, words):
     assert words in only_alert(stack, ours)["What"]
 
 
-def test_an_undelivered_firing(stack):
+def test_a_schedule_that_cannot_start_its_sweep(stack):
     """The emulator has no Scheduler that fails and no SQS metrics, so this reports the queue's depth."""
     scheduler, deployment = stack.client("scheduler"), stack.deployment
     (queue,) = {

@@ -60,7 +60,8 @@ class Announcer:
                 },
             )
         except (BotoCoreError, ClientError) as error:
-            # A retry would repeat the event. The rule OperationFailedUnannounced alerts instead.
+            # Retrying Finalize would publish the event twice, so this is not Transient. The result gets a
+            # warning instead, which the template's rule OperationFailedUnannounced turns into an alert.
             raise Internal(f"SNS did not take the alert: {error}") from None
 
 
@@ -85,5 +86,5 @@ def _alert_text(result: Result, operation: str, stack: str) -> str:
         f"Link: https://{region}.console.aws.amazon.com/states/home?region={region}"
         f"#/v2/executions/details/{execution}",
     )
-    # A provider's text must not pass for a line of ours.
+    # Line breaks and control characters become spaces, so a provider's message cannot forge a line.
     return "\n".join("".join(each if each.isprintable() else " " for each in line) for line in lines)

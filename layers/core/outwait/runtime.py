@@ -107,7 +107,7 @@ def from_environment(
         client = partial(_lazy_client, aws_session)
         store = DynamoDbStore(client("dynamodb"), environment["OUTWAIT_TABLE"])
         wired = wire(store, SecretsManagerConnections(client("secretsmanager"), stack))
-        # Only Finalize announces, and only it is told the topic.
+        # The template gives the topic to Finalize alone, which is the only function that announces results.
         if topic := environment.get("OUTWAIT_ALERT_TOPIC"):
             announcer = Announcer(client("events"), client("sns"), topic, stack)
             wired.announce, wired.alert = announcer.publish, announcer.alert
@@ -120,7 +120,7 @@ def _lazy_client(session: Callable[[], "Session"], service: Any) -> Callable[[],
     def client() -> Any:
         from botocore.config import Config
 
-        # The SDK's retries sleep. The state machine's waits are free.
+        # The SDK would sleep between retries in billed time, so retrying is left to the state machine.
         config = Config(connect_timeout=2, read_timeout=4, retries={"total_max_attempts": 1})
         return session().client(service, config=config)
 

@@ -29,7 +29,8 @@ class Telemetry:
     def _logger(self) -> "Logger":
         from aws_lambda_powertools import Logger
 
-        # Powertools shares one logger, and so one stream, among all users of a service name.
+        # Powertools shares one logger, and so one stream, among all users of a service name. A name of its
+        # own keeps this stream apart when several functions run in one process.
         logger = Logger(
             service=f"outwait-{next(_logger_numbers)}", stream=self._stream, utc=True, location=None
         )
@@ -44,12 +45,13 @@ class Telemetry:
 
     def log_bug(self, error: Exception, **fields: object) -> None:
         frames = "".join(traceback.format_tb(error.__traceback__))
-        # Pydantic quotes its input with the middle cut out, which no redactor would recognise.
+        # Pydantic's message quotes its input with the middle cut out. The redactor would miss a secret that
+        # was shortened like that, so only the title is logged.
         text = error.title if isinstance(error, ValidationError) else error
         self.log(f"Unexpected {type(error).__name__}: {text}", "error", frames=frames, **fields)
 
     def measure(self, **values: float) -> None:
-        """Each name is billed once for each set of dimensions, so the stack is the only one."""
+        """CloudWatch bills each combination of name and dimensions, so the stack is the only dimension."""
         if not self._stream:
             return
         from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit

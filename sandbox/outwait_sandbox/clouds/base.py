@@ -142,7 +142,7 @@ class SimulatedCloud(ABC, Generic[StateT]):
             response = self.route(request)
         finally:
             self.state, self.now, self.effects = present
-        # Replicas lag on resources, not on logins.
+        # The past state does not know a token issued since, but a real replica would accept it.
         if response.status_code in (401, 403):
             return self._answer(request)
         self.calls.append(Call(self.now, request, response))

@@ -9,7 +9,7 @@ import httpx
 
 @dataclass
 class Fault:
-    """Strikes the next `times` requests whose "METHOD /raw/path?query" matches the regex `on`.
+    """Affects the next `times` requests whose "METHOD /raw/path?query" matches the regex `on`.
 
     answer        the API never sees the request; the caller gets `status` and `body`
     answer_after  the API does the work; the caller still gets `status` and `body`

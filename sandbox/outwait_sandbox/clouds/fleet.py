@@ -31,9 +31,9 @@ class FleetMachine(BaseModel):
     id: str
     status: str
     created_at: datetime
-    # Tags, on EC2. They are indexed, so whoever changes them must raise the state's `revision`.
+    # EC2 calls these tags. They are indexed, so whoever changes them must raise the state's `revision`.
     labels: dict[str, str] = Field(default_factory=dict)
-    # Instead of the cloud's durations.
+    # These override the cloud's usual durations for this machine.
     stop_seconds: float | None = None
     start_seconds: float | None = None
     # A start is accepted, and the machine falls back to off.
@@ -145,7 +145,7 @@ class FleetCloud(SimulatedCloud[StateT], Generic[StateT, MachineT]):
 
     def _indexed_column(self, field: str) -> Column:
         """For "name", "id" and "labels.KEY", so that listing one cluster doesn't scan all the others."""
-        # A stale read swaps in an earlier state.
+        # A stale read swaps in an earlier state, so the index is rebuilt for another state object too.
         if (
             self._indexed is None
             or self._indexed[0] is not self.state

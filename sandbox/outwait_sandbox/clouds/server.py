@@ -21,7 +21,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def handle(self) -> None:
-        # A caller that was killed leaves its idle connection reset.
+        # Killing a caller resets its idle connection, which is not worth a traceback.
         with suppress(ConnectionError):
             super().handle()
 
