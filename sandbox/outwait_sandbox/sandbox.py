@@ -80,7 +80,7 @@ class Sandbox:
         return firings(self._schedules, self.time.now(), until)
 
     def fire(self, firing: Firing) -> str:
-        """Invoke the schedule's target at its time, or now if that has passed. Returns the execution's ARN."""
+        """Invoke the schedule's target at its time, or now if that has passed. Returns the execution."""
         self.time.advance_to(firing.at)
         target = firing.schedule
         arn: str = self.engine.call("StartExecution", stateMachineArn=target.target_arn, input=target.input)[
