@@ -1,12 +1,12 @@
-"""docs/operations.md, from the request models and each example's result. `make docs` writes it."""
+"""docs/operations.md, from the request and output models. `make docs` writes it."""
 
 import json
 import sys
+from itertools import groupby
 
 from outwait.lifecycle.operation import Request
-from outwait.registry import OPERATIONS
+from outwait.registry import OPERATIONS, operation_class
 from outwait_cli.documents.reference import describe_operation
-from tests.support.tampering import tampered
 
 _INTRODUCTION = """\
 <!-- Written by `make docs`. -->
@@ -25,17 +25,27 @@ def _table(fields):
     return "\n".join(("| Field | Required | Meaning |", "|---|---|---|", *rows))
 
 
+def _output(name):
+    """A model's table is under the first operation that has it. Keys with one meaning share a row."""
+    model = operation_class(name).output_model
+    first = next(other for other in OPERATIONS if operation_class(other).output_model is model)
+    if first != name:
+        return f"The output is that of [{first}](#{first.replace('.', '')})."
+    properties = model.model_json_schema(mode="serialization")["properties"]
+    meanings = groupby(properties, key=lambda key: properties[key].get("description", ""))
+    rows = (f"| {', '.join(f'`{key}`' for key in keys)} | {meaning} |" for meaning, keys in meanings)
+    return "\n".join(("| Output | Meaning |", "|---|---|", *rows))
+
+
 def _section(name):
     operation = describe_operation(name)
-    with tampered(name, lambda request, answer: answer(request)) as world:
-        output = world.ok(operation["example"])["output"]
     return "\n\n".join(
         (
             f"## {name}",
             f"{operation['summary']} The default timeout is {operation['timeout_seconds'] // 60} minutes.",
             _table(field for field in operation["fields"] if field["name"] not in Request.model_fields),
             f"```json\n{json.dumps(operation['example'])}\n```",
-            f"Output: {', '.join(f'`{key}`' for key in output)}.",
+            _output(name),
         )
     )
 

@@ -6,7 +6,8 @@ from outwait.errors import Conflict, InvalidRequest, OutwaitError, RetryLimit, T
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import Vpc
 from outwait.providers.aiven.requests import CloudName, NetworkCidr, ProjectRequest
-from outwait.providers.aiven.vpcs import CLOUD_HAS_A_VPC, Seen, VpcOperation, among, key_of, listed, output_of
+from outwait.providers.aiven.vpc_models import CreateDetails, VpcList, VpcOutput, output_of
+from outwait.providers.aiven.vpcs import CLOUD_HAS_A_VPC, VpcOperation, among, key_of, listed
 
 
 class CreateRequest(ProjectRequest):
@@ -14,7 +15,7 @@ class CreateRequest(ProjectRequest):
     network_cidr: NetworkCidr = Field(description="An IPv4 range from /20 to /24")
 
 
-class CreateVpc(VpcOperation[CreateRequest, Seen]):
+class CreateVpc(VpcOperation[CreateRequest, VpcList]):
     """Build a project VPC, or adopt one with the same cloud and range."""
 
     request_model = CreateRequest
@@ -25,16 +26,16 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
     def target(self) -> Json:
         return {self.request.network_cidr: True, CLOUD_HAS_A_VPC: True}
 
-    def observe(self, situation: Situation) -> Seen:
-        return Seen(self.read_vpcs(situation))
+    def observe(self, situation: Situation) -> VpcList:
+        return VpcList(self.read_vpcs(situation))
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: VpcList, situation: Situation) -> Decision:
         place = self.request.model_dump(include={"cloud_name", "network_cidr"})
         step = "Create a VPC for {network_cidr} in {cloud_name}.".format_map(place)
         equal = self._equal(observation.vpcs)
         if not equal:
             earlier = [vpc.id for vpc in observation.vpcs if vpc.network_cidr == self.request.network_cidr]
-            return Act("create", step, place, baseline={"earlier_ids": earlier})
+            return CreateDetails(earlier_ids=earlier, **place).step("create", step)
         if len(live := [vpc for vpc in equal if vpc.is_live]) > 1:
             message = f"{len(live)} VPCs already have this cloud and range: {listed(live)}."
             return Fail(Conflict(message, "Delete all but one by vpc_id, then run the request again."))
@@ -43,7 +44,7 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
             return Done()
         return Wait(f"the VPC {vpc.id}, which is {vpc.state}", then=None if vpc.is_live else step)
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
+    def act(self, step: Act, observation: VpcList) -> Accepted:
         request = self.request
         try:
             vpc = self.aiven.create_vpc(request.project, request.cloud_name, request.network_cidr)
@@ -51,11 +52,11 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
             raise self._explained(refusal) from None
         return Accepted(vpc.id)
 
-    def describe(self, observation: Seen, situation: Situation) -> Json:
+    def describe(self, observation: VpcList, situation: Situation) -> VpcOutput:
         if equal := self._equal(observation.vpcs):
             return output_of(equal[0])
         place = self.request.model_dump(include={"cloud_name", "network_cidr"})
-        return {"vpc_id": None, **place, "state": None}
+        return VpcOutput(vpc_id=None, state=None, **place)
 
     def _equal(self, vpcs: list[Vpc]) -> list[Vpc]:
         return among(vpcs, self.request.cloud_name, self.request.network_cidr)
@@ -69,6 +70,6 @@ class CreateVpc(VpcOperation[CreateRequest, Seen]):
             hint = f"Aiven may allow only one VPC in a cloud, and this one has {listed(neighbours)}."
             return type(refusal)(refusal.message, hint)
         if isinstance(refusal, Conflict):
-            # What is in the way may be too new to be listed.
+            # The VPC that is in the way may be too new to be listed.
             return Transient(refusal.message, patience=RetryLimit(self.visibility_seconds, refusal))
         return refusal

@@ -9,12 +9,13 @@ from outwait.errors import Conflict, NotFound, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import PeeredVpc, Vpc
 from outwait.providers.aiven.requests import VpcRequest
-from outwait.providers.aiven.vpcs import CLOUD_HAS_A_VPC, NamedVpc, Seen, VpcOperation, choose, output_of
+from outwait.providers.aiven.vpc_models import DeleteDetails, VpcList, VpcOutput, output_of
+from outwait.providers.aiven.vpcs import CLOUD_HAS_A_VPC, NamedVpc, VpcOperation, choose
+from outwait.wording import some_of
 
 _DELETABLE_STATES = ("APPROVED", "ACTIVE")
-# How long the machines of deleted or migrating services may keep a VPC that no listed service names.
+# A deleted or migrating service leaves the list before its machines leave the VPC. This is how long to wait.
 _MACHINES_LINGER_SECONDS = 600
-_NAMES_SHOWN = 20
 
 
 class DeleteRequest(VpcRequest):
@@ -22,7 +23,7 @@ class DeleteRequest(VpcRequest):
 
 
 @dataclass(frozen=True)
-class Occupancy(Seen):
+class Occupancy(VpcList):
     vpc: Vpc | None
     services: Sequence[str] = ()
     peers: Sequence[str] = ()
@@ -35,15 +36,16 @@ class DeleteVpc(NamedVpc[DeleteRequest, Occupancy], VpcOperation[DeleteRequest, 
 
     @property
     def _network_cidr(self) -> str | None:
-        """The range that was identified, whatever else appears in the cloud meanwhile."""
+        """The range that `identify` found. A VPC that appears in the cloud later is never deleted."""
         return self.resource.removeprefix(self.record_key).lstrip("/") or None
 
     def target(self) -> Json:
         return {self._network_cidr or CLOUD_HAS_A_VPC: False}
 
     def observe(self, situation: Situation) -> Occupancy:
-        request = self.request
-        vpc_id = request.vpc_id or self._sent_for(situation)
+        request, own = self.request, situation.own_attempt
+        # Once this run has tried to delete a VPC, it never turns to another.
+        vpc_id = request.vpc_id or (DeleteDetails.of(own).vpc_id if own else None)
         vpcs = self.read_vpcs(situation, vpc_id)
         if vpc_id:
             vpc = next((vpc for vpc in vpcs if vpc.id == vpc_id), None)
@@ -65,35 +67,27 @@ class DeleteVpc(NamedVpc[DeleteRequest, Occupancy], VpcOperation[DeleteRequest, 
             return Wait(f"the VPC {vpc.id}, which is {vpc.state}")
         if services:
             hint = "Delete them or move them out of the VPC, then run the request again."
-            return Fail(Conflict(f"The VPC {vpc.id} still holds services: {_named(services)}.", hint))
+            return Fail(Conflict(f"The VPC {vpc.id} still holds services: {some_of(services)}.", hint))
         if peers and not self.request.delete_peerings:
-            message = f"Deleting the VPC {vpc.id} would destroy its peerings with {_named(peers)}."
+            message = f"Deleting the VPC {vpc.id} would destroy its peerings with {some_of(peers)}."
             return Fail(Conflict(message, "Remove the peerings first, or add `delete_peerings: true`."))
-        along = f", and its peerings with {_named(peers)}" if peers else ""
+        along = f", and its peerings with {some_of(peers)}" if peers else ""
         description = f"Delete the VPC {vpc.id} ({vpc.network_cidr} in {vpc.cloud_name}){along}."
-        return Act("delete", description, {"vpc_id": vpc.id, "cloud_name": vpc.cloud_name})
+        return DeleteDetails(vpc_id=vpc.id, cloud_name=vpc.cloud_name).step("delete", description)
 
     def act(self, step: Act, observation: Occupancy) -> Accepted:
         try:
-            self.aiven.delete_vpc(self.request.project, step.details["vpc_id"])
+            self.aiven.delete_vpc(self.request.project, DeleteDetails.of(step).vpc_id)
         except (Conflict, NotFound) as refusal:
-            # Any other refusal earns a second look: somebody else may have just deleted the VPC.
+            # Whatever the refusal, read once more, since somebody else may have just deleted the VPC.
             seconds = _MACHINES_LINGER_SECONDS if "there are services" in refusal.message else 1
             raise Transient(refusal.message, patience=RetryLimit(seconds, refusal)) from None
         return Accepted()
 
-    def describe(self, observation: Occupancy, situation: Situation) -> Json:
+    def describe(self, observation: Occupancy, situation: Situation) -> VpcOutput:
         if observation.vpc:
             return output_of(observation.vpc)
-        sent = situation.attempt.details if situation.attempt and self._sent_for(situation) else {}
-        named = self.request.model_dump(include={"vpc_id", "cloud_name"})
-        return {**named, **sent, "network_cidr": self._network_cidr, "state": "DELETED"}
-
-    def _sent_for(self, situation: Situation) -> str | None:
-        """Once this run has tried to delete a VPC, it never turns to another."""
-        return situation.own_attempt.details["vpc_id"] if situation.own_attempt else None
-
-
-def _named(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+        named = DeleteDetails.of(situation.own_attempt) if situation.own_attempt else self.request
+        return VpcOutput(
+            vpc_id=named.vpc_id, cloud_name=named.cloud_name, network_cidr=self._network_cidr, state="DELETED"
+        )

@@ -1,10 +1,11 @@
 """aiven.vpc.get"""
 
 from outwait.errors import NotFound
-from outwait.lifecycle.operation import Json, Situation
+from outwait.lifecycle.operation import Situation
 from outwait.providers.aiven.client import Vpc
 from outwait.providers.aiven.requests import VpcRequest
-from outwait.providers.aiven.vpcs import NamedVpc, output_of
+from outwait.providers.aiven.vpc_models import VpcOutput, output_of
+from outwait.providers.aiven.vpcs import NamedVpc
 
 
 class GetVpc(NamedVpc[VpcRequest, Vpc]):
@@ -19,5 +20,5 @@ class GetVpc(NamedVpc[VpcRequest, Vpc]):
             raise NotFound(f"The project {request.project} has no VPC {name}.")
         return vpc
 
-    def describe(self, observation: Vpc, situation: Situation) -> Json:
+    def describe(self, observation: Vpc, situation: Situation) -> VpcOutput:
         return output_of(observation)

@@ -9,7 +9,12 @@ from outwait.errors import Conflict, InvalidRequest, NotFound, OutwaitError, Tra
 from outwait.fields import Text, field_error
 from outwait.http import Reply
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
-from outwait.providers.openstack.interfaces import InterfaceOperation, InterfaceRequest, Seen, driver_failure
+from outwait.providers.openstack.interfaces import (
+    InterfaceOperation,
+    InterfaceRequest,
+    ServerPorts,
+    driver_failure,
+)
 from outwait.providers.openstack.keystone import reason_in
 from outwait.providers.openstack.nova import Attached, request_id
 from outwait.providers.openstack.requests import Id, Tag
@@ -44,23 +49,23 @@ class AttachInterface(InterfaceOperation[AttachRequest]):
             return {f"port {self.request.port_id}": "attached"}
         return {f"network {self.request.network_id}": "attached"}
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: ServerPorts, situation: Situation) -> Decision:
         request = self.request
         if observation.interfaces is None:
             return Fail(NotFound(f"There is no server {request.instance_id} in this project and region."))
         if observation.find(self.wanted):
             return Wait(f"Nova to finish {observation.plugging.action}") if observation.plugging else Done()
-        untagged = {name: value for name, value in self.wanted.items() if name != "tag"}
+        untagged = self.wanted.model_copy(update={"tag": None})
         taken = observation.find(untagged) if request.port_id or request.fixed_ip else None
         if taken and not observation.plugging:
             message = f"The port {taken.port_id} is already attached, but not with the tag {request.tag}."
             return Fail(Conflict(message, "A tag cannot be changed. Leave it out, or detach the port first."))
         what = f"port {request.port_id}" if request.port_id else f"a port on network {request.network_id}"
         at = f" at {request.fixed_ip}" if request.fixed_ip else ""
-        step = Act("attach", f"Attach {what}{at} to server {request.instance_id}.", self.wanted)
+        step = self.wanted.step("attach", f"Attach {what}{at} to server {request.instance_id}.")
         return self.when_ready(step, observation)
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
+    def act(self, step: Act, observation: ServerPorts) -> Accepted:
         request = self.request
         fields = {
             "port_id": request.port_id,
@@ -76,7 +81,10 @@ class AttachInterface(InterfaceOperation[AttachRequest]):
         return Accepted()
 
     def _task_behind(self, reply: Reply) -> str | None:
-        """A 500 may be a failure, or only the API tiring of waiting. The action tells which."""
+        """The id of the attach's action, if it goes on after a 500.
+
+        Nova answers 500 when the attach fails, but also when the hypervisor is merely slow to reply.
+        """
         server_id, name = self.request.instance_id, request_id(reply)
         if "NetworkNotFound" in reason_in(reply):
             raise NotFound(f"There is no network {self.request.network_id} in this project and region.")

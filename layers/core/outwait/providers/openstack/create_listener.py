@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 from outwait.errors import Conflict, InvalidRequest
 from outwait.fields import Integer, Text, field_error, quoted
 from outwait.lifecycle.operation import Accepted, Act, Decision, Fail, Json, Situation, Wait
+from outwait.providers.openstack.listener_models import ListenerDetails, ListenerState
 from outwait.providers.openstack.listener_settings import ListenerSettings, differing, verifiable
-from outwait.providers.openstack.listeners import ListenerOperation, Seen, key_of, no_such
+from outwait.providers.openstack.listeners import ListenerOperation, key_of, no_such
 from outwait.providers.openstack.octavia import LISTENERS, OneListener
 from outwait.providers.openstack.requests import Id, OpenStackRequest
 
@@ -56,20 +57,20 @@ class CreateListener(ListenerOperation[CreateRequest]):
     def target(self) -> Json:
         return {"exists": True, "protocol": self.request.protocol, **self.request.settings()}
 
-    def observe(self, situation: Situation) -> Seen:
+    def observe(self, situation: Situation) -> ListenerState:
         request, attempt = self.request, situation.attempt
         balancer = None
-        # Many may queue for one balancer, so those who only await their turn read as little as they can.
+        # Many requests may be waiting for one busy balancer, so don't list its listeners until it is free.
         if situation.has_waited and (attempt is None or attempt.state == "refused"):
             balancer = self.octavia.balancer(request.loadbalancer_id)
             if balancer and balancer.provisioning_status in ("PENDING_CREATE", "PENDING_UPDATE"):
-                return Seen(None, balancer)
+                return ListenerState(None, balancer)
         listener = self.octavia.listener_on(request.loadbalancer_id, request.protocol, request.protocol_port)
         if listener or balancer is None:
             balancer = self.octavia.balancer(request.loadbalancer_id)
-        return Seen(listener, balancer)
+        return ListenerState(listener, balancer)
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: ListenerState, situation: Situation) -> Decision:
         request, listener, balancer = self.request, observation.listener, observation.balancer
         if balancer is None or balancer.provisioning_status == "PENDING_DELETE":
             return Fail(no_such("load balancer", request.loadbalancer_id))
@@ -93,10 +94,11 @@ class CreateListener(ListenerOperation[CreateRequest]):
             return Fail(Conflict(message, "Update or delete that listener, or choose another port."))
         return self.when_ready(self.update_to(wanted, listener, balancer), observation, situation)
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
+    def act(self, step: Act, observation: ListenerState) -> Accepted:
         if step.action == "update":
             return super().act(step, observation)
         fields = self.request.model_dump(include={"loadbalancer_id", "protocol", "protocol_port"})
-        fields |= {name: value for name, value in step.details["settings"].items() if value is not None}
+        settings = ListenerDetails.of(step).settings
+        fields |= {name: value for name, value in settings.items() if value is not None}
         reply = self.octavia.call("POST", LISTENERS, json={"listener": fields})
         return Accepted(reply.parse(OneListener).listener.id)

@@ -2,7 +2,8 @@
 
 from outwait.errors import Busy
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Json, Situation
-from outwait.providers.openstack.listeners import ListenerById, ListenerOperation, ListenerRequest, Seen
+from outwait.providers.openstack.listener_models import ListenerState
+from outwait.providers.openstack.listeners import ListenerById, ListenerOperation, ListenerRequest
 from outwait.providers.openstack.octavia import LISTENERS
 
 
@@ -14,7 +15,7 @@ class DeleteListener(ListenerById[ListenerRequest], ListenerOperation[ListenerRe
     def target(self) -> Json:
         return {"exists": False}
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: ListenerState, situation: Situation) -> Decision:
         listener, balancer = observation.listener, observation.balancer
         if listener is None or balancer is None:
             return self.when_ready(Done(), observation, situation)
@@ -22,7 +23,7 @@ class DeleteListener(ListenerById[ListenerRequest], ListenerOperation[ListenerRe
         step = self.step("delete", description, balancer, listener_id=listener.id)
         return self.when_ready(step, observation, situation)
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
+    def act(self, step: Act, observation: ListenerState) -> Accepted:
         reply = self.octavia.send("DELETE", f"{LISTENERS}/{self.request.listener_id}")
         if reply.is_missing:
             raise Busy("somebody else has just deleted the listener")

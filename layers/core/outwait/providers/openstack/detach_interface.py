@@ -1,7 +1,7 @@
 """openstack.interface.detach"""
 
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Json, Situation
-from outwait.providers.openstack.interfaces import InterfaceOperation, PortRequest, Seen
+from outwait.providers.openstack.interfaces import InterfaceOperation, PortRequest, ServerPorts
 from outwait.providers.openstack.nova import request_id
 
 
@@ -13,15 +13,15 @@ class DetachInterface(InterfaceOperation[PortRequest]):
     def target(self) -> Json:
         return {f"port {self.request.port_id}": "detached"}
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: ServerPorts, situation: Situation) -> Decision:
         request = self.request
         if observation.interfaces is None:
             return Done(warnings=[f"There is no server {request.instance_id} in this project and region."])
         if not observation.find(self.wanted):
             return Done()
-        step = Act("detach", f"Detach port {request.port_id} from server {request.instance_id}.", self.wanted)
+        step = self.wanted.step("detach", f"Detach port {request.port_id} from server {request.instance_id}.")
         return self.when_ready(step, observation)
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
+    def act(self, step: Act, observation: ServerPorts) -> Accepted:
         path = f"/servers/{self.request.instance_id}/os-interface/{self.request.port_id}"
         return Accepted(request_id(self.nova.call("DELETE", path)))

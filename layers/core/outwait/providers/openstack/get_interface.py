@@ -2,7 +2,7 @@
 
 from outwait.errors import NotFound
 from outwait.lifecycle.operation import Situation
-from outwait.providers.openstack.interfaces import InterfaceReading, PortRequest, Seen
+from outwait.providers.openstack.interfaces import InterfaceReading, PortRequest, ServerPorts
 
 
 class GetInterface(InterfaceReading[PortRequest]):
@@ -10,11 +10,11 @@ class GetInterface(InterfaceReading[PortRequest]):
 
     request_model = PortRequest
 
-    def observe(self, situation: Situation) -> Seen:
+    def observe(self, situation: Situation) -> ServerPorts:
         server_id = self.request.instance_id
-        seen = Seen(self.nova.interfaces(server_id))
-        if seen.interfaces is None:
+        ports = ServerPorts(self.nova.interfaces(server_id))
+        if ports.interfaces is None:
             raise NotFound(f"There is no server {server_id} in this project and region.")
-        if not seen.find(self.wanted):
+        if not ports.find(self.wanted):
             raise NotFound(f"The port {self.request.port_id} is not attached to the server {server_id}.")
-        return seen
+        return ports

@@ -1,7 +1,8 @@
 """openstack.listener.get"""
 
 from outwait.lifecycle.operation import Situation
-from outwait.providers.openstack.listeners import ListenerById, ListenerRequest, Seen, no_such
+from outwait.providers.openstack.listener_models import ListenerState
+from outwait.providers.openstack.listeners import ListenerById, ListenerRequest, no_such
 
 
 class GetListener(ListenerById[ListenerRequest]):
@@ -9,8 +10,8 @@ class GetListener(ListenerById[ListenerRequest]):
 
     request_model = ListenerRequest
 
-    def observe(self, situation: Situation) -> Seen:
+    def observe(self, situation: Situation) -> ListenerState:
         listener = self.octavia.listener(self.request.listener_id)
         if listener is None:
             raise no_such("listener", self.request.listener_id)
-        return Seen(listener)
+        return ListenerState(listener)

@@ -56,10 +56,11 @@ class ListenerSettings(Model):
 FIELDS = ListenerSettings.model_fields
 
 _SETS = ("tags", "allowed_cidrs", "sni_container_refs", "tls_versions")
-# Octavia reads null for these as false, as no change, and as a mode that needs a CA.
-_NULL_IS_A_TRAP: Json = {"admin_state_up": True, "tags": [], "client_authentication": "NONE"}
+# Null does not restore these defaults, so an update sends them. Octavia would read null as false for
+# admin_state_up, as no change for tags, and as a mode that needs a CA for client_authentication.
+_EXPLICIT_DEFAULTS: Json = {"admin_state_up": True, "tags": [], "client_authentication": "NONE"}
 _DEFAULTS: Json = {
-    **_NULL_IS_A_TRAP,
+    **_EXPLICIT_DEFAULTS,
     "name": "",
     "description": "",
     "connection_limit": -1,
@@ -69,7 +70,7 @@ _DEFAULTS: Json = {
     "hsts_include_subdomains": False,
     "hsts_preload": False,
 }
-# Each operator chooses these, and the API does not tell. The values are the ones that Octavia ships with.
+# A cloud's operator can change these defaults, and the API does not show them. Octavia ships with these.
 _OPERATORS_DEFAULTS: Json = {
     "timeout_client_data": 50000,
     "timeout_member_connect": 5000,
@@ -82,7 +83,7 @@ _OPERATORS_DEFAULTS: Json = {
 
 
 def verifiable(wanted: Json) -> Json:
-    """Without the fields that are reset to a default that only the operator knows."""
+    """The settings that a read can confirm, which leaves out resets to the operator's defaults."""
     return {
         name: value for name, value in wanted.items() if value is not None or name not in _OPERATORS_DEFAULTS
     }
@@ -93,7 +94,7 @@ def differing(wanted: Json, shown: Json) -> Json:
 
 
 def for_update(changes: Json) -> Json:
-    return {name: _NULL_IS_A_TRAP.get(name) if value is None else value for name, value in changes.items()}
+    return {name: _EXPLICIT_DEFAULTS.get(name) if value is None else value for name, value in changes.items()}
 
 
 def _agrees(name: str, wanted: Any, shown: Any) -> bool:

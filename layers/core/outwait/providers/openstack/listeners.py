@@ -1,46 +1,25 @@
 """What creating, updating and deleting a listener share. The record belongs to the port that it holds."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from outwait.context import Context
 from outwait.errors import Conflict, NotFound, ProviderFailed
-from outwait.lifecycle.operation import (
-    Accepted,
-    Act,
-    Decision,
-    Done,
-    Fail,
-    Failed,
-    Irrelevant,
-    Json,
-    Landed,
-    Operation,
-    Reading,
-    Running,
-    Situation,
-    Unseen,
-    Verdict,
-    Wait,
-)
+from outwait.lifecycle.decisions import Act, Decision, Done, Fail, Json, Wait
+from outwait.lifecycle.operation import Accepted, Operation, Reading, Situation
 from outwait.lifecycle.record import Attempt
 from outwait.lifecycle.timing import Pace
-from outwait.providers.openstack.listener_settings import FIELDS, differing, for_update, verifiable
+from outwait.lifecycle.verdicts import Failed, Irrelevant, Landed, Running, Unseen, Verdict
+from outwait.providers.openstack.listener_models import ListenerDetails, ListenerOutput, ListenerState
+from outwait.providers.openstack.listener_settings import differing, for_update, verifiable
 from outwait.providers.openstack.octavia import LISTENERS, Balancer, Listener, Octavia, OneListener, transport
 from outwait.providers.openstack.requests import Id, OpenStackRequest
 
 
 class ListenerRequest(OpenStackRequest):
     listener_id: Id = Field(description="The listener's ID")
-
-
-@dataclass(frozen=True)
-class Seen:
-    listener: Listener | None
-    balancer: Balancer | None = None
 
 
 def key_of(balancer_id: str, protocol: str, port: int) -> str:
@@ -54,38 +33,34 @@ def no_such(kind: str, resource_id: str) -> NotFound:
 RequestT = TypeVar("RequestT", bound=OpenStackRequest)
 
 
-class ListenerReading(Reading[RequestT, Seen]):
+class ListenerReading(Reading[RequestT, ListenerState]):
+    output_model = ListenerOutput
+
     def __init__(self, request: RequestT, context: Context, started_at: datetime) -> None:
         super().__init__(request, context, started_at)
         self.octavia = Octavia(context, request.connection, request.region)
 
-    def describe(self, observation: Seen, situation: Situation) -> Json:
+    def describe(self, observation: ListenerState, situation: Situation) -> BaseModel:
         listener, balancer = observation.listener, observation.balancer
-        identity = ("project_id", "provisioning_status", "operating_status", "protocol", "protocol_port")
-        shown = listener.model_dump() if listener else {}
-        return {
-            "listener_id": listener.id if listener else getattr(self.request, "listener_id", None),
-            "loadbalancer_id": listener.balancer_id if listener else balancer and balancer.id,
-            **{name: shown.get(name) for name in (*identity, *FIELDS)},
-            "region": self.octavia.region,
-        }
+        shown = dict.fromkeys(ListenerOutput.model_fields) | (listener.model_dump() if listener else {})
+        shown["listener_id"] = listener.id if listener else getattr(self.request, "listener_id", None)
+        shown["loadbalancer_id"] = listener.balancer_id if listener else balancer and balancer.id
+        return ListenerOutput.model_validate(shown | {"region": self.octavia.region})
 
 
-class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, Seen]):
+class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, ListenerState]):
     visibility_seconds = 20
 
-    def pace(self, observation: Seen) -> Pace:
-        # A new balancer takes minutes. Any other turn takes seconds, and goes to whoever asks first.
+    def pace(self, observation: ListenerState) -> Pace:
+        # A new balancer takes minutes to boot. Otherwise it is busy for seconds, and keeps no queue.
         booting = observation.balancer and observation.balancer.provisioning_status == "PENDING_CREATE"
         return Pace(first_checks=(), interval=5 if booting else 1)
 
-    def judge(self, attempt: Attempt, observation: Seen, situation: Situation) -> Verdict:
-        listener, balancer, details = observation.listener, observation.balancer, attempt.details
-        # A read no older than the one we acted on cannot predate the write before ours.
-        landed = Landed(
-            proven=balancer is None or (balancer.updated_at or "") >= details["balancer_updated_at"]
-        )
-        if attempt.action == "delete" and (listener is None or listener.id != details["listener_id"]):
+    def judge(self, attempt: Attempt, observation: ListenerState, situation: Situation) -> Verdict:
+        listener, balancer, sent = observation.listener, observation.balancer, ListenerDetails.of(attempt)
+        # If the balancer is at least as new as when we wrote, this read is not from before an earlier write.
+        landed = Landed(proven=balancer is None or (balancer.updated_at or "") >= sent.balancer_updated_at)
+        if attempt.action == "delete" and (listener is None or listener.id != sent.listener_id):
             return landed
         if balancer is None or balancer.provisioning_status == "ERROR":
             return Irrelevant()
@@ -96,20 +71,21 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, Seen]):
             return Unseen() if attempt.action == "delete" else landed
         if listener.provisioning_status == "ERROR":
             message = f"Octavia failed to {attempt.action} the listener {listener.id}, which is now in ERROR."
-            return Failed(
-                ProviderFailed(message, "Octavia gives no cause. Running the request again retries.")
-            )
+            hint = "Octavia gives no cause. Running the request again retries."
+            return Failed(ProviderFailed(message, hint))
         if listener.provisioning_status != "ACTIVE":
             return Running(f"the listener, which is {listener.provisioning_status}")
         return Unseen() if attempt.action == "delete" else landed
 
-    def step(self, action: str, description: str, balancer: Balancer, **details: object) -> Act:
-        baseline = {"balancer_updated_at": balancer.updated_at or ""}
-        return Act(action, description, {"balancer_id": balancer.id, **details}, baseline=baseline)
+    def step(self, action: str, description: str, balancer: Balancer, **details: Any) -> Act:
+        write = ListenerDetails(
+            balancer_updated_at=balancer.updated_at or "", balancer_id=balancer.id, **details
+        )
+        return write.step(action, description)
 
-    def when_ready(self, then: Act | Done, seen: Seen, situation: Situation) -> Decision:
+    def when_ready(self, then: Act | Done, observation: ListenerState, situation: Situation) -> Decision:
         """`then`, once the balancer and the listener are at rest."""
-        balancer, listener = seen.balancer, seen.listener
+        balancer, listener = observation.balancer, observation.listener
         plan = then.description if isinstance(then, Act) else None
         if balancer and balancer.provisioning_status == "ERROR":
             wrote = situation.own_attempt and situation.own_attempt.state != "refused"
@@ -139,27 +115,26 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, Seen]):
             was=listener.provisioning_status,
         )
 
-    def act(self, step: Act, observation: Seen) -> Accepted:
-        body = {"listener": for_update(step.details["settings"])}
-        self.octavia.call("PUT", f"{LISTENERS}/{step.details['listener_id']}", json=body).parse(OneListener)
+    def act(self, step: Act, observation: ListenerState) -> Accepted:
+        write = ListenerDetails.of(step)
+        body = {"listener": for_update(write.settings)}
+        self.octavia.call("PUT", f"{LISTENERS}/{write.listener_id}", json=body).parse(OneListener)
         return Accepted()
 
 
 def _shows(attempt: Attempt, listener: Listener) -> bool:
-    """Whether the listener bears the marks of the attempt, finished or not."""
-    details, answered = attempt.details, attempt.state != "unknown"
+    """Whether the listener shows that the write reached Octavia, which may still be applying it."""
+    sent, answered = ListenerDetails.of(attempt), attempt.state != "unknown"
     if attempt.action == "create":
-        equal = listener.protocol == details["protocol"] and not differing(
-            details["settings"], listener.settings
-        )
+        equal = listener.protocol == sent.protocol and not differing(sent.settings, listener.settings)
         return equal or listener.id == attempt.task
-    if listener.id != details["listener_id"]:
+    if listener.id != sent.listener_id:
         return False
     if attempt.action == "delete":
         return answered or listener.provisioning_status == "PENDING_DELETE"
-    repaired = details["was"] == "ERROR" != listener.provisioning_status
-    stored = not differing(verifiable(details["settings"]), listener.settings)
-    return stored and (answered or repaired or details["leaves_a_trace"])
+    repaired = sent.was == "ERROR" != listener.provisioning_status
+    stored = not differing(verifiable(sent.settings), listener.settings)
+    return stored and (answered or repaired or sent.leaves_a_trace)
 
 
 ByIdT = TypeVar("ByIdT", bound=ListenerRequest)
@@ -172,7 +147,9 @@ class ListenerById(ListenerReading[ByIdT]):
             return f"openstack/listener/{self.request.listener_id}"
         return key_of(listener.balancer_id, listener.protocol, listener.protocol_port)
 
-    def observe(self, situation: Situation) -> Seen:
+    def observe(self, situation: Situation) -> ListenerState:
         listener, attempt = self.octavia.listener(self.request.listener_id), situation.attempt
-        balancer_id = listener.balancer_id if listener else attempt and attempt.details["balancer_id"]
-        return Seen(listener, self.octavia.balancer(balancer_id) if balancer_id else None)
+        balancer_id = (
+            listener.balancer_id if listener else attempt and ListenerDetails.of(attempt).balancer_id
+        )
+        return ListenerState(listener, self.octavia.balancer(balancer_id) if balancer_id else None)

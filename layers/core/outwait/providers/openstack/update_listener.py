@@ -6,14 +6,9 @@ from pydantic import model_validator
 
 from outwait.fields import field_error
 from outwait.lifecycle.operation import Decision, Fail, Json, Situation
+from outwait.providers.openstack.listener_models import ListenerState
 from outwait.providers.openstack.listener_settings import ListenerSettings, verifiable
-from outwait.providers.openstack.listeners import (
-    ListenerById,
-    ListenerOperation,
-    ListenerRequest,
-    Seen,
-    no_such,
-)
+from outwait.providers.openstack.listeners import ListenerById, ListenerOperation, ListenerRequest, no_such
 
 _IMMUTABLE = {"loadbalancer_id", "protocol", "protocol_port", "project_id", "tenant_id"}
 
@@ -41,12 +36,12 @@ class UpdateListener(ListenerById[UpdateRequest], ListenerOperation[UpdateReques
     def target(self) -> Json:
         return {"exists": True, **self.request.settings()}
 
-    def decide(self, observation: Seen, situation: Situation) -> Decision:
+    def decide(self, observation: ListenerState, situation: Situation) -> Decision:
         listener, balancer, attempt = observation.listener, observation.balancer, situation.own_attempt
         if listener is None or balancer is None:
             return Fail(no_such("listener", self.request.listener_id))
         wanted = self.request.settings()
         if attempt and attempt.state == "landed":
-            # Whatever the fields that we reset show now is the operator's default.
+            # Our update has landed, so the fields that it reset now hold the operator's defaults.
             wanted = verifiable(wanted)
         return self.when_ready(self.update_to(wanted, listener, balancer), observation, situation)

@@ -3,15 +3,16 @@
 from datetime import datetime
 
 from outwait.context import Context
-from outwait.lifecycle.operation import Json, Reading, Situation
+from outwait.lifecycle.operation import Reading, Situation
 from outwait.providers.ovh.client import OvhClient
-from outwait.providers.ovh.ips import Ip, IpApi, IpRequest, Task, describe
+from outwait.providers.ovh.ips import Ip, IpApi, IpOutput, IpRequest, Task, describe
 
 
 class GetIp(Reading[IpRequest, tuple[Ip, Task | None]]):
     """Read where an IP is routed, and any move in flight."""
 
     request_model = IpRequest
+    output_model = IpOutput
     default_timeout = 900
 
     def __init__(self, request: IpRequest, context: Context, started_at: datetime) -> None:
@@ -25,5 +26,5 @@ class GetIp(Reading[IpRequest, tuple[Ip, Task | None]]):
         tasks = self.api.running_tasks()
         return self.api.read(), tasks[-1] if tasks else None
 
-    def describe(self, observation: tuple[Ip, Task | None], situation: Situation) -> Json:
+    def describe(self, observation: tuple[Ip, Task | None], situation: Situation) -> IpOutput:
         return describe(*observation)

@@ -3,7 +3,7 @@
 import ipaddress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, RootModel
 from pydantic.alias_generators import to_camel
@@ -19,7 +19,7 @@ MOVE_FUNCTION = "genericMoveFloatingIp"
 RUNNING_STATUSES = ("init", "todo", "doing")
 FAILED_STATUSES = ("cancelled", "customerError", "ovhError")
 
-# The function of a park is not documented, so any but these may change the routing.
+# These tasks leave the routing alone. A park's function is not documented, so any other task may be one.
 _OTHER_FUNCTIONS = (
     "arinBlockReassign",
     "changeRipeOrg",
@@ -90,7 +90,7 @@ class Task(_Reply):
 
     @property
     def is_running(self) -> bool:
-        """A status that we don't know is no end."""
+        """A task with a status that we don't know counts as still running."""
         return self.status not in ("done", *FAILED_STATUSES)
 
     @property
@@ -119,7 +119,7 @@ class IpApi:
         return None if reply.is_missing else self._checked(reply).parse(Task)
 
     def running_tasks(self) -> list[Task]:
-        # In the order that tasks pass through them, so that one which advances meanwhile is still seen.
+        # The statuses are listed in the order that tasks pass through them, so none is missed as it advances.
         ids = {task_id for status in RUNNING_STATUSES for task_id in self.task_ids(status)}
         return [task for task in map(self.task, sorted(ids)) if task and task.is_running]
 
@@ -140,17 +140,34 @@ class IpApi:
 
     def _checked(self, reply: Reply) -> Reply:
         if reply.status == 400 and isinstance(error := error_of(reply), InvalidRequest):
-            # Reads get this while the IP joins or leaves a vRack.
+            # OVHcloud answers reads with 400 while the IP joins or leaves a vRack.
             raise Transient(error.message, patience=RetryLimit(_VRACK_CHANGE_SECONDS, error))
         return checked(reply)
 
 
-def describe(ip: Ip, task: Task | None) -> dict[str, Any]:
+class TaskOutput(BaseModel):
+    id: int
+    status: str
+    start_date: str | None
+
+
+class IpOutput(BaseModel):
+    ip: str = Field(description="The block, with its mask")
+    service_name: str = Field(description="The IP's own name as a service, such as ip-192.0.2.8/29")
+    routed_to: str | None = Field(description="The service that it is routed to; null if it is parked")
+    type: str | None = Field(description="OVHcloud's kind of IP, such as failover")
+    country: str | None = Field(description="Where it is geolocated")
+    description: str | None = Field(description="Its owner's note")
+    organisation_id: str | None = Field(description="The organisation that it is registered to")
+    can_be_terminated: bool | None = Field(description="Whether it can be given back")
+    task: TaskOutput | None = Field(description="The move sent or in flight: `id`, `status` and `start_date`")
+
+
+def describe(ip: Ip, task: Task | None) -> IpOutput:
     started = rfc3339(task.start_date) if task and task.start_date else None
-    return {
-        "ip": ip.ip,
-        "service_name": f"ip-{ip.ip.removesuffix('/32') if '.' in ip.ip else ip.ip}",
-        "routed_to": ip.service,
-        **ip.model_dump(exclude={"ip", "routed_to"}),
-        "task": task and {"id": task.task_id, "status": task.status, "start_date": started},
-    }
+    return IpOutput(
+        service_name=f"ip-{ip.ip.removesuffix('/32') if '.' in ip.ip else ip.ip}",
+        routed_to=ip.service,
+        task=TaskOutput(id=task.task_id, status=task.status, start_date=started) if task else None,
+        **ip.model_dump(exclude={"routed_to"}),
+    )

@@ -6,51 +6,55 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from outwait.context import Context
 from outwait.errors import ProviderFailed
 from outwait.fields import Text
-from outwait.lifecycle.operation import (
-    Accepted,
-    Act,
-    Decision,
-    Done,
-    Ended,
-    Failed,
-    Irrelevant,
-    Json,
-    Landed,
-    Operation,
-    Running,
-    Situation,
-    Unseen,
-    Verdict,
-    Wait,
-)
+from outwait.lifecycle.decisions import Act, Decision, Done, Json, Wait
+from outwait.lifecycle.details import Details
+from outwait.lifecycle.operation import Accepted, Operation, Situation
 from outwait.lifecycle.record import Attempt
 from outwait.lifecycle.timing import Pace
+from outwait.lifecycle.verdicts import Ended, Failed, Irrelevant, Landed, Running, Unseen, Verdict
 from outwait.providers.ovh.client import OvhClient
-from outwait.providers.ovh.ips import FAILED_STATUSES, Ip, IpApi, IpRequest, Task, describe
+from outwait.providers.ovh.ips import FAILED_STATUSES, Ip, IpApi, IpOutput, IpRequest, Task, describe
 from outwait.providers.ovh.vracks import VrackApi
 
 IpRequestT = TypeVar("IpRequestT", bound=IpRequest)
 
 
+class RouteDetails(Details):
+    baseline = ("after_task",)
+
+    # The IP's newest task before the write. If the reply is lost, our task is among the later ones.
+    after_task: int
+    # None for a park.
+    to: str | None
+    # The vRack whose API took the write, and so has its task.
+    vrack: str | None = None
+
+
+class RouteMemory(BaseModel):
+    # The destinations of our tasks that have hung, by task id. A later move replaces their attempts.
+    hung_tasks: dict[str, str | None] = {}
+
+
 @dataclass(frozen=True)
 class Routing:
     ip: Ip
-    # By OVHcloud's clock, which dates its tasks.
+    # The time by OVHcloud's clock, which dates its tasks.
     now: datetime
     # The task of the last attempt, and every one in flight, ours or anyone's.
     task: Task | None
     running: list[Task]
-    # The IP's newest task so far. After a lost reply, ours is among those that come after it.
+    # The IP's newest task so far, which is not read while the last attempt's task is running.
     newest_id: int = 0
     newest: Task | None = None
 
 
 class _RouteIp(Operation[IpRequestT, Routing]):
+    output_model = IpOutput
     default_timeout = 900
     visibility_seconds = 60
     nexthop: str | None = None
@@ -77,7 +81,7 @@ class _RouteIp(Operation[IpRequestT, Routing]):
         task = self._task_of(attempt) if attempt else None
         if task and task.is_running and not task.is_hung(now):
             return Routing(self.api.read(), now, task, [task])
-        known = {task.task_id: task} if task and attempt and not attempt.details.get("vrack") else {}
+        known = {task.task_id: task} if task and attempt and not RouteDetails.of(attempt).vrack else {}
         ids = {*known, *self.api.task_ids()}
         running = self.api.running_tasks() if ids - known.keys() else []
         newest_id = max(ids, default=0)
@@ -91,27 +95,25 @@ class _RouteIp(Operation[IpRequestT, Routing]):
         return Routing(ip, now, task, list(in_flight.values()), newest_id, newest)
 
     def judge(self, attempt: Attempt, observation: Routing, situation: Situation) -> Verdict:
-        task, arrived = observation.task, observation.ip.service == attempt.details["to"]
+        task, to = observation.task, RouteDetails.of(attempt).to
+        arrived = observation.ip.service == to
         if not attempt.is_open or task is None:
             return Landed() if arrived else Unseen()
         if task.is_running:
-            if task.is_hung(observation.now) and attempt.details["to"] != self.to:
+            if task.is_hung(observation.now) and to != self.to:
                 return Irrelevant()
             return Running(f"OVHcloud task {task.task_id} ({task.status})", str(task.task_id))
         if task.status in FAILED_STATUSES:
-            return Failed(
-                ProviderFailed(
-                    f"OVHcloud task {task.task_id} ended {task.status}: {task.comment or 'no comment'}"
-                )
-            )
+            message = f"OVHcloud task {task.task_id} ended {task.status}: {task.comment or 'no comment'}"
+            return Failed(ProviderFailed(message))
         return Landed(proven=True) if arrived else Ended()
 
     def decide(self, observation: Routing, situation: Situation) -> Decision:
         step, arrived = self._step(observation.ip), observation.ip.service == self.to
-        # Where our own tasks lead. A later move replaces the attempt of a hung one, so memory keeps those.
-        ours = dict(situation.memory.get("hung_tasks", {}))
+        # The destinations of our own tasks. OVHcloud does not always name a task's destination.
+        ours = RouteMemory.model_validate(situation.memory).hung_tasks
         if observation.task and situation.attempt:
-            ours[str(observation.task.task_id)] = situation.attempt.details["to"]
+            ours[str(observation.task.task_id)] = RouteDetails.of(situation.attempt).to
         warnings, hung = [], {}
         for task in observation.running:
             name = str(task.task_id)
@@ -126,12 +128,10 @@ class _RouteIp(Operation[IpRequestT, Routing]):
             reason = f"the routing to show OVHcloud task {task_to_show.task_id}, which has just ended"
             return Wait(reason, then=None if task_to_show.to == self.to else step)
         if not arrived:
-            details = {"to": self.to, "vrack": None if self.to else observation.ip.vrack}
-            baseline = {"after_task": observation.newest_id}
-            action = "move" if self.to else "park"
-            return Act(
-                action, step, details, baseline=baseline, warnings=warnings, memory={"hung_tasks": hung}
-            )
+            vrack = None if self.to else observation.ip.vrack
+            write = RouteDetails(after_task=observation.newest_id, to=self.to, vrack=vrack)
+            memory = RouteMemory(hung_tasks=hung)
+            return write.step("move" if self.to else "park", step, warnings=warnings, memory=memory)
         if self.nexthop and not situation.own_attempt:
             warnings.append(
                 f"The IP is already at {self.to}. Its next hop can't be read, so it was left as it is."
@@ -139,11 +139,11 @@ class _RouteIp(Operation[IpRequestT, Routing]):
         return Done(warnings=warnings)
 
     def act(self, step: Act, observation: Routing) -> Accepted:
-        vrack = step.details["vrack"]
+        vrack = RouteDetails.of(step).vrack
         task = self._vrack(vrack).release() if vrack else self.api.route(self.to, self.nexthop)
         return Accepted(str(task.task_id))
 
-    def describe(self, observation: Routing, situation: Situation) -> Json:
+    def describe(self, observation: Routing, situation: Situation) -> IpOutput:
         return describe(observation.ip, observation.task or next(iter(observation.running), None))
 
     def _step(self, ip: Ip) -> str:
@@ -155,20 +155,21 @@ class _RouteIp(Operation[IpRequestT, Routing]):
         return VrackApi(self.api.client, name, self.request.ip)
 
     def _task_of(self, attempt: Attempt) -> Task | None:
-        vrack = attempt.details.get("vrack")
+        """The attempt's task or, if its reply was lost, the one that it most likely started."""
+        sent = RouteDetails.of(attempt)
         if attempt.task:
-            return (self._vrack(vrack) if vrack else self.api).task(int(attempt.task))
+            return (self._vrack(sent.vrack) if sent.vrack else self.api).task(int(attempt.task))
         if not attempt.is_open:
             return None
-        if vrack:
-            return next(iter(self._vrack(vrack).running_tasks()), None)
-        ids = sorted(id for id in self.api.task_ids() if id > attempt.details["after_task"])
+        if sent.vrack:
+            return next(iter(self._vrack(sent.vrack).running_tasks()), None)
+        ids = sorted(id for id in self.api.task_ids() if id > sent.after_task)
         later = [task for task in map(self.api.task, ids) if task and task.routes]
-        # A task need not name its destination.
-        return next((task for to in (attempt.details["to"], None) for task in later if task.to == to), None)
+        # Prefer a task that names our destination, and fall back on one that names none.
+        return next((task for to in (sent.to, None) for task in later if task.to == to), None)
 
     def _done_but_not_showing(self, observation: Routing) -> Task | None:
-        """Somebody else's move, which the routing may lag behind as it does behind ours."""
+        """Somebody else's move that has just ended, if the routing, which can lag, doesn't show it yet."""
         task = observation.newest
         if task is None or task is observation.task or task.status != "done" or task.done_date is None:
             return None

@@ -35,7 +35,7 @@ class VrackApi:
         return (self._read(task_id) or _VrackTask.model_validate({"id": task_id, "status": "done"})).as_task()
 
     def running_tasks(self) -> list[Task]:
-        """Those on this block."""
+        """The vRack's unfinished tasks that concern this block."""
         reply = self.client.send("GET", f"/vrack/{segment(self.name)}/task")
         ids = [] if reply.is_missing else checked(reply).parse(RootModel[list[int]]).root
         names = (self.block, self.block.partition("/")[0])
