@@ -71,9 +71,9 @@ def _printable(text: str) -> str:
     return text
 
 
-def _not_boolean(value: object) -> object:
+def _not_boolean(value: object, wanted: str = "a number") -> object:
     if isinstance(value, bool):
-        raise ValueError("must be a number, not true or false")
+        raise ValueError(f"must be {wanted}, not true or false")
     return value
 
 
@@ -85,7 +85,7 @@ Text = Annotated[
 ]
 """One line that names something. Never empty, so an unset variable cannot pass for a value."""
 
-Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Integer = Annotated[int, BeforeValidator(lambda value: _not_boolean(value, "a whole number"))]
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 
 Timeout = Annotated[int, BeforeValidator(_parse_timeout), WithJsonSchema({"type": ["integer", "string"]})]
