@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from outwait.clock import Clock
 from outwait.connections import Connection, Connections, ConnectionSource, ConnectionT
+from outwait.errors import OutwaitError, Transient
 from outwait.http import Api, HttpClients, Tls
 from outwait.redaction import Redactor
 from outwait.result import Result
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Kept back from providers, so that the outcome of a slow call can still be saved.
+# Calls to providers must end this long before the invocation does, so that their outcome can be saved.
 _SECONDS_TO_SAVE = 8
 _RENEW_TOKENS_EARLY = timedelta(seconds=120)
 
@@ -93,7 +95,7 @@ class Context:
         return self.services.clock.now()
 
     def seconds_left(self) -> float:
-        """For calls to providers."""
+        """How long calls to providers may still take."""
         return (self.deadline - self.now()).total_seconds() - _SECONDS_TO_SAVE
 
     def connection(self, model: type[ConnectionT], name: str) -> ConnectionT:
@@ -110,7 +112,11 @@ class Context:
     def login(
         self, connection: Connection, log_in: Callable[[], ExpiringT], *, rejected: ExpiringT | None = None
     ) -> ExpiringT:
-        """A warm login, renewed before it expires, after a rotation, or if it is the `rejected` one."""
+        """A login that is shared across invocations. Clients use it through `Authenticator`.
+
+        `log_in` is called if there is none for these credentials, if it is about to expire, or if it is the
+        one that the provider has just `rejected`.
+        """
         return self.services.cache.get(
             ("login", connection.provider, _fingerprint(connection.model_dump())),
             log_in,
@@ -124,6 +130,49 @@ class Context:
             return [call(item) for item in items]
         with ThreadPoolExecutor(workers) as pool:
             return list(pool.map(call, items))
+
+    def send_each(self, send: Callable[[T], R], items: Sequence[T]) -> list[R | OutwaitError | Transient]:
+        """Like `each`, for writes: an error that `send` raises becomes that item's result.
+
+        Once the provider asks for a pause, the remaining items are not sent, and get a Transient.
+        """
+        throttles: list[Transient] = []
+
+        def attempt(item: T) -> R | OutwaitError | Transient:
+            if throttles:
+                return throttles[0]
+            try:
+                return send(item)
+            except (OutwaitError, Transient) as error:
+                if isinstance(error, Transient) and error.retry_after:
+                    throttles.append(Transient(error.message, retry_after=error.retry_after))
+                return error
+
+        return self.each(attempt, items)
+
+
+class Authenticator(Generic[ExpiringT]):
+    """A client's login, for one invocation. It logs in on first use, and again if the provider rejects it."""
+
+    def __init__(self, context: Context, connection: Connection, log_in: Callable[[], ExpiringT]) -> None:
+        self._fetch = partial(context.login, connection, log_in)
+        self._login: ExpiringT | None = None
+
+    @property
+    def login(self) -> ExpiringT:
+        self._login = self._login or self._fetch()
+        return self._login
+
+    def call(self, send: Callable[[ExpiringT], R], is_rejection: Callable[[R], bool]) -> R:
+        """`send` with the login, and once more with a new one if the answer rejects it, as a 401 does.
+
+        A token can be revoked before it expires. A rejected request did nothing, so a write is repeated too.
+        """
+        login = self.login
+        if not is_rejection(answer := send(login)):
+            return answer
+        self._login = self._fetch(rejected=login)
+        return send(self._login)
 
 
 def _fingerprint(value: object) -> Hashable:

@@ -57,6 +57,33 @@ def is_private_channel(url: httpx.URL) -> bool:
     return False
 
 
+def require_https(provider: str, url: httpx.URL, allow_http: bool) -> None:
+    """Credentials leave this machine unencrypted only if the connection says that they may."""
+    if not (is_private_channel(url) or (allow_http and url.scheme == "http")):
+        raise InvalidRequest(
+            f"{provider} at {url.host} would get credentials without HTTPS.",
+            "Use an https:// endpoint, or set `allow_http: true` in the connection.",
+        )
+
+
+def no_answer(message: str, may_have_written: bool, ca: str = "CA certificate") -> AccessDenied | Transient:
+    """The error for a call that got no reply. Retrying cannot make a bad certificate good."""
+    if "CERTIFICATE_VERIFY_FAILED" in message:
+        return AccessDenied(message, f"Check the connection's endpoint and {ca}.")
+    return (OutcomeUnknown if may_have_written else Transient)(message)
+
+
+def foreign_reply(message: str) -> Transient:
+    """The error for a reply that is not the API's. A proxy's hiccup passes, but a wrong endpoint does not."""
+    wrong_place = InvalidRequest(message, "Check the connection's endpoint: this is not the API's reply.")
+    return Transient(message, patience=RetryLimit(30, wrong_place))
+
+
+def quotable(text: str, redactor: Redactor) -> str:
+    """A provider's text as one short line, free of secrets."""
+    return " ".join(redactor.text(text).split())[:_MESSAGE_LENGTH]
+
+
 @dataclass(frozen=True)
 class Tls:
     """Certificates are PEM text."""
@@ -141,8 +168,8 @@ class Reply:
 
     def explain(self, reason: object = None) -> str:
         """ "Aiven answered 409: ...", with the provider's `reason` made short and free of secrets."""
-        text = " ".join(self.redactor.text(str(reason or self.response.reason_phrase)).split())
-        return f"{self.provider} answered {self.status}: {text[:_MESSAGE_LENGTH]}"
+        text = quotable(str(reason or self.response.reason_phrase), self.redactor)
+        return f"{self.provider} answered {self.status}: {text}"
 
     def error(self, reason: object = None, hint: str | None = None) -> OutwaitError | Transient:
         """What a failing status means, unless the provider's client knows better."""
@@ -152,10 +179,7 @@ class Reply:
         if self.status >= 500 or self.status == 408:
             return (OutcomeUnknown if self.to_write else Transient)(message, retry_after=self.retry_after)
         if self.status < 400 or (self.status == 404 and not self.is_missing):
-            wrong_place = InvalidRequest(
-                message, "Check the connection's endpoint: this is not the API's reply."
-            )
-            return Transient(message, patience=RetryLimit(30, wrong_place))
+            return foreign_reply(message)
         return _ERROR_FOR_STATUS.get(self.status, InvalidRequest)(message, hint)
 
     def parse(self, model: type[ReplyT]) -> ReplyT:
@@ -191,7 +215,8 @@ class Api:
     ) -> Reply:
         """Return any answer; raise when none came. `payload` is httpx's params, json, data or content.
 
-        Every method but GET counts as a write unless told otherwise, as a login should.
+        A write that gets no answer raises OutcomeUnknown. Every method but GET counts as one, so pass
+        `write=False` for a POST that changes nothing, such as a login.
         """
         write = method != "GET" if write is None else write
         request = self._build(method, url, write, {"User-Agent": "outwait", **(headers or {})}, payload)
@@ -202,10 +227,7 @@ class Api:
         except httpx.RequestError as error:
             cause = self.redactor.text(str(error)) or type(error).__name__
             message = f"No answer from {self.provider} at {request.url.host}: {cause}"
-            if "CERTIFICATE_VERIFY_FAILED" in cause:
-                raise AccessDenied(message, "Check the connection's endpoint and CA certificate.") from None
-            unknown = write and not isinstance(error, _NEVER_SENT)
-            raise (OutcomeUnknown if unknown else Transient)(message) from None
+            raise no_answer(message, write and not isinstance(error, _NEVER_SENT)) from None
 
     def _build(
         self, method: str, url: str, write: bool, headers: dict[str, str], payload: dict[str, Any]
@@ -216,7 +238,7 @@ class Api:
         connect = min(_CONNECT_SECONDS, left / 2)
         timeout = httpx.Timeout(connect, read=left - connect if write else min(_READ_SECONDS, left - connect))
         try:
-            # Built apart from the client, whose cookie jar all connections would share.
+            # The client's own `build_request` would add cookies, and every connection shares that client.
             request = httpx.Request(
                 method,
                 url,
@@ -226,11 +248,7 @@ class Api:
             )
         except (httpx.InvalidURL, UnicodeError):
             raise _unsendable(self.provider) from None
-        if not (is_private_channel(request.url) or (self.allow_http and request.url.scheme == "http")):
-            raise InvalidRequest(
-                f"{self.provider} at {request.url.host} would get credentials without HTTPS.",
-                "Use an https:// endpoint, or set `allow_http: true` in the connection.",
-            )
+        require_https(self.provider, request.url, self.allow_http)
         return request
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema
+from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, model_validator
 from pydantic_core import core_schema
 
-from outwait.fields import Text
+from outwait.fields import Text, field_error
 
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
@@ -51,6 +51,25 @@ def or_present(text: Any) -> tuple[Any, ...]:
 
 TagValue = Annotated[str | Present, *or_present(Text)]
 Tags = dict[Text, TagValue]
+
+
+def exactly_one_of(*fields: str) -> Any:
+    """A selector's validator, for the fields by which it can select: `exactly_one_of("tags", "names")`.
+
+    The first is its tags or labels. An empty one is refused, since it would select the whole account.
+    """
+
+    def check(selector: Any) -> Any:
+        first, *others = [name for name in fields if getattr(selector, name) is not None] or fields[:1]
+        if others:
+            raise field_error(first, f"give {others[0]} or {first}, not both")
+        if not getattr(selector, first):
+            entry = "entry in names" if first == "names" else f"{first[:-1]}, such as {{env: dev}}"
+            rest = " or ".join(name for name in fields if name != first)
+            raise field_error(first, f"give at least one {entry}, or give {rest}")
+        return selector
+
+    return model_validator(mode="after")(check)
 
 
 def has_tags(tags: Mapping[str, str], wanted: WantedTags) -> bool:

@@ -25,7 +25,7 @@ class Vpc(BaseModel):
 
     @property
     def is_live(self) -> bool:
-        """A state that we don't know is no end."""
+        """A state that we don't know counts as live."""
         return self.state not in ("DELETING", "DELETED")
 
 
@@ -82,7 +82,7 @@ class AivenClient:
         return _checked(reply, "project:networking:read").parse(_Vpcs).vpcs
 
     def vpc(self, project: str, vpc_id: str) -> PeeredVpc | None:
-        """None for a wrong project too, which only `vpcs` tells apart."""
+        """None if the VPC or its project is missing. Both give a 404, so call `vpcs` to tell which."""
         reply = self._send("GET", project, "vpcs", vpc_id)
         return None if reply.is_missing else _checked(reply, "project:networking:read").parse(PeeredVpc)
 
@@ -114,7 +114,7 @@ def _error_of(reply: Reply, permission: str | None) -> OutwaitError | Transient:
         permission and f"Check that the token is valid, and that its user has {permission} on the project."
     )
     error = reply.error(_reason(reply), needs if reply.status in (401, 403) else None)
-    # The rate limit gives its pause in words.
+    # Aiven's 429 may have no Retry-After header, and give the pause only in its message.
     if isinstance(error, Transient) and (pause := re.search(r"try again in ([0-9]{1,5})s", error.message)):
         error.retry_after = max(error.retry_after or 0, int(pause[1]))
     return error

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from outwait.context import Context
-from outwait.errors import OutwaitError, Transient
-from outwait.fields import field_error
 from outwait.lifecycle.operation import Accepted, Outcome
 from outwait.members import (
     MOST_MEMBERS,
@@ -23,13 +21,13 @@ from outwait.members import (
     Write,
 )
 from outwait.providers.aws.asg_reading import SIZES, Reading, read_group
+from outwait.providers.aws.client import AutoScaling, Region
 from outwait.providers.aws.connection import AwsConnection
-from outwait.providers.aws.tier import Region
-from outwait.selection import Names, Tags, describe_tags, has_tags
+from outwait.selection import Names, Tags, describe_tags, exactly_one_of, has_tags
 from outwait.wording import some_of
 
 _PAGE_SIZE = 100
-# A group keeps trying to launch, so an older failure is one that it no longer needs to make good.
+# A group that is short of instances keeps trying to launch. So an older failure no longer counts.
 _FAILURE_HOLDS_FOR = timedelta(hours=1)
 
 
@@ -44,16 +42,7 @@ class AsgSelector(MemberSelector):
     tags: Tags | None = Field(None, description="A group must have all of these, exactly")
     names: Names | None = Field(None, description="The groups' exact names")
 
-    @model_validator(mode="after")
-    def _one_selector(self) -> Self:
-        if self.names is not None and self.tags is not None:
-            raise field_error("tags", "give names or tags, not both")
-        if not self.names and not self.tags:
-            field = "tags" if self.names is None else "names"
-            raise field_error(
-                field, "give either tags, such as {env: dev}, or names, with at least one entry"
-            )
-        return self
+    _one_selector = exactly_one_of("tags", "names")
 
     def open(self, context: Context, connection: str) -> MemberGroup:
         return ScalingGroups(self, context, connection)
@@ -74,9 +63,6 @@ class ScalingGroups(MemberGroup):
     sizes = tuple(SIZES)
 
     def __init__(self, selector: AsgSelector, context: Context, connection: str) -> None:
-        # Importing botocore is slow, and reading a definition has no need of it.
-        from outwait.providers.aws.client import AutoScaling
-
         self._selector, self._context = selector, context
         self._api = AutoScaling(context.connection(AwsConnection, connection), selector.region, context)
 
@@ -113,25 +99,17 @@ class ScalingGroups(MemberGroup):
         return "landed" if moved and _same_limits(write.values, member.settings) else "nothing"
 
     def write(self, writes: Sequence[tuple[Member, Write]], token: str) -> Mapping[str, Outcome]:
-        throttles: list[Transient] = []
-
-        def resize(pair: tuple[Member, Write]) -> Outcome:
-            if throttles:
-                return throttles[0]
+        def resize(pair: tuple[Member, Write]) -> Accepted:
             member, write = pair
             sizes = {field: write.values[name] for name, field in SIZES.items()}
-            try:
-                self._api.call(
-                    lambda client: client.update_auto_scaling_group(AutoScalingGroupName=member.id, **sizes),
-                    write=True,
-                )
-            except (OutwaitError, Transient) as error:
-                if isinstance(error, Transient) and error.retry_after:
-                    throttles.append(error)
-                return error
+            self._api.call(
+                lambda client: client.update_auto_scaling_group(AutoScalingGroupName=member.id, **sizes),
+                write=True,
+            )
             return Accepted()
 
-        return dict(zip((member.id for member, _ in writes), self._context.each(resize, writes), strict=True))
+        outcomes = self._context.send_each(resize, writes)
+        return dict(zip((member.id for member, _ in writes), outcomes, strict=True))
 
     def explain(self, members: Sequence[Member], since: datetime) -> Mapping[str, str]:
         def failure(member: Member) -> str | None:

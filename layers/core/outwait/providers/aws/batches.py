@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from outwait.errors import OutwaitError, Transient
 from outwait.lifecycle.operation import Accepted, Outcome
 from outwait.lifecycle.timing import LONGEST_WAIT
-from outwait.providers.aws.client import THROTTLE_SECONDS, BadCredentials, NoCapacity, Raced, Throttled
+from outwait.providers.aws.errors import THROTTLE_SECONDS, BadCredentials, NoCapacity, Raced, Throttled
 
-# Five such calls are both of StartInstances' bursts: 5 requests, and 1,000 instances.
+# StartInstances allows a burst of 5 requests and 1,000 instances. Five calls of this size use both in full.
 _IDS_IN_A_CALL = 200
 _MOST_CALLS = 40
 
@@ -21,7 +21,7 @@ def send_in_batches(
 ) -> dict[str, Outcome]:
     """`pools` gives each instance id the capacity that it draws on. EC2 refills `ids_per_second`."""
     ids = list(pools)
-    # A throttle may cut the search short, so the next send takes another way through it.
+    # A throttle may cut the search for a bad instance short. Shuffling lets the next send try others first.
     random.Random(token).shuffle(ids)
     queue: deque[Batch] = deque(ids[at : at + _IDS_IN_A_CALL] for at in range(0, len(ids), _IDS_IN_A_CALL))
     outcomes: dict[str, Outcome] = {}
@@ -63,14 +63,17 @@ def _pause(unsent: Sequence[Batch], ids_per_second: float, *, is_first_call: boo
 def _isolate(
     batch: Batch, error: OutwaitError | Transient, pools: Mapping[str, Hashable]
 ) -> tuple[Batch, Sequence[Batch]]:
-    """The instances that the error holds for, unless a later call shows better; and the calls to try."""
+    """Split a refused call into the instances to blame, and smaller calls to try next.
+
+    An instance may be in both: it keeps the error unless its smaller call is made and succeeds.
+    """
     if len(batch) == 1:
         return batch, []
     if named := [instance for instance in batch if instance in error.message]:
-        # In halves, since a refused call may still cost a token for each of its instances.
+        # The rest go in halves, since each instance of a refused call may count against the rate limit.
         rest = [instance for instance in batch if instance not in named]
         return named, [rest[::2], rest[1::2]]
-    # One goes alone, so that every send settles something even when all are bad and calls are few.
+    # One instance goes alone. If all are bad and a throttle comes soon, that one at least gets its answer.
     middle = len(batch) // 2 + 1
     smaller = [batch[:1], batch[1:middle], batch[middle:]]
     if not isinstance(error, NoCapacity):

@@ -1,85 +1,40 @@
-"""Calls to any AWS service through boto3: never retried by the SDK, and sorted into our errors."""
+"""Calls to any AWS service through boto3: never retried by the SDK, and sorted into our errors.
+
+botocore is imported only for the first call. It is slow to load, and reading a definition has no need of it.
+"""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
 import httpx
-from botocore import exceptions
-from botocore.config import Config
-from botocore.parsers import ResponseParserError
 
-from outwait.context import Context
-from outwait.errors import (
-    AccessDenied,
-    Conflict,
-    InvalidRequest,
-    OutcomeUnknown,
-    OutwaitError,
-    ProviderFailed,
-    RetryLimit,
-    Transient,
-)
-from outwait.http import is_private_channel
+from outwait.context import Authenticator, Context
+from outwait.errors import Conflict, InvalidRequest, OutcomeUnknown, ProviderFailed, Transient
+from outwait.fields import Text, matching
+from outwait.http import no_answer, quotable, require_https
+from outwait.paging import follow_pages
 from outwait.providers.aws.connection import AwsConnection
+from outwait.providers.aws.errors import BadCredentials, Meanings, NoCapacity, Raced, Throttled, classify
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client  # noqa: F401 (Ec2 names it in quotes)
+
+__all__ = ["AutoScaling", "Aws", "BadCredentials", "Ec2", "NoCapacity", "Raced", "Region", "Throttled"]
+
+Region = Annotated[Text, matching(r"[a-z]{2,}(?:-[a-z]+)+-[0-9]{1,2}", "give a region such as eu-west-1")]
 
 T = TypeVar("T")
 ClientT = TypeVar("ClientT")
 
 _CONNECT_SECONDS = 4
 _READ_SECONDS = 25
-_MESSAGE_LENGTH = 400
-# The smallest bucket of requests, that of StartInstances, is full again by then.
-THROTTLE_SECONDS = 3
-
 _PAGE_TOKENS = ("NextToken", "nextToken", "Marker")
-_THROTTLES = {"RequestLimitExceeded", "Throttling", "ThrottlingException", "RequestThrottled"}
-_BAD_CREDENTIALS = {
-    "AuthFailure",
-    "ExpiredToken",
-    "ExpiredTokenException",
-    "UnrecognizedClientException",
-    "RequestExpired",
-    "InvalidClientTokenId",
-    "SignatureDoesNotMatch",
-}
-_DENIALS = {"UnauthorizedOperation", "AccessDenied", "AccessDeniedException", "OptInRequired", "Blocked"}
-_NEVER_SENT = (
-    exceptions.EndpointConnectionError,
-    exceptions.ConnectTimeoutError,
-    exceptions.ProxyConnectionError,
-)
-_NO_ANSWER = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError)
 
 # A boto3 session may be shared by threads only while one at a time makes a client.
 _making_a_client = threading.Lock()
-
-
-class Throttled(Transient):
-    """The account has used up its requests, or its instances, for now."""
-
-
-class NoCapacity(Transient):
-    """EC2 lacks room for some instance of the call."""
-
-
-class Raced(Transient):
-    """Some resource of the call has changed since it was listed."""
-
-
-class BadCredentials(AccessDenied):
-    """Says nothing about the instances of a call, unlike other denials."""
-
-    default_hint = "Check the AWS credentials, and that the region is enabled for the account."
-
-    @property
-    def code(self) -> str:
-        return AccessDenied.__name__
 
 
 @dataclass(frozen=True)
@@ -96,54 +51,54 @@ class Aws(Generic[ClientT]):
     service: ClassVar[str]
     title: ClassVar[str]
     # These outrank the HTTP status: a 500 listed here is known not to have changed anything.
-    meanings: ClassVar[Mapping[str, Callable[[str], OutwaitError | Transient]]] = {}
+    meanings: ClassVar[Meanings] = {}
 
     def __init__(self, connection: AwsConnection, region: str, context: Context) -> None:
         others = (connection.endpoints or {}).values()
         for endpoint in filter(None, (connection.endpoint, connection.sts_endpoint, *others)):
-            if not (connection.allow_http or is_private_channel(httpx.URL(endpoint))):
-                raise InvalidRequest(
-                    f"AWS at {httpx.URL(endpoint).host} would get credentials without HTTPS.",
-                    "Use an https:// endpoint, or set `allow_http: true` in the connection.",
-                )
+            require_https("AWS", httpx.URL(endpoint), connection.allow_http)
         self._connection = connection
         self._region = region
         self._context = context
+        self._auth = Authenticator(context, connection, self._assume_role)
 
     def call(self, call: Callable[[ClientT], T], *, write: bool = False) -> T:
-        role = self._role()
-        try:
-            return self._translated(self.title, lambda: call(self._client(role)), write=write)
-        except BadCredentials:
-            if role is None:
-                raise
-        renewed = self._role(rejected=role)
-        return self._translated(self.title, lambda: call(self._client(renewed)), write=write)
+        """`call` gets boto3's client. Read the reply inside it, so that a malformed one is retried."""
+
+        def attempt(role: _AssumedRole | None) -> T | BadCredentials:
+            try:
+                return self._translated(self.title, lambda: call(self._client(role)), write=write)
+            except BadCredentials as error:
+                return error
+
+        has_role = self._connection.role_arn
+        answer = (
+            self._auth.call(attempt, lambda it: isinstance(it, BadCredentials)) if has_role else attempt(None)
+        )
+        if isinstance(answer, BadCredentials):
+            raise answer
+        return answer
 
     def pages(self, operation: str, key: str, read: Callable[[Any], T], **query: Any) -> Iterator[list[T]]:
-        """Page by page, `read` of each item under `key`. A page is fetched only when it is asked for."""
+        """Page by page from boto3's paginator, `read` of each item under `key`."""
         replies: Iterator[dict[str, Any]]
-        tokens: set[str] = set()
 
-        def first(client: Any) -> list[T] | None:
+        def first(client: Any) -> tuple[list[T], str | None]:
             nonlocal replies
             replies = iter(client.get_paginator(operation).paginate(**query))
             return following()
 
-        def following() -> list[T] | None:
-            if (reply := next(replies, None)) is None:
-                return None
-            for token in filter(None, map(reply.get, _PAGE_TOKENS)):
-                if token in tokens:
-                    raise Transient(f"{self.title}'s list leads back to a page that it already gave")
-                tokens.add(token)
+        def following() -> tuple[list[T], str | None]:
+            reply = next(replies)
             # The paginator holds on to a reply while it fetches the next, so the items are taken out.
-            return [read(item) for item in reply.pop(key)]
+            return [read(item) for item in reply.pop(key)], next(
+                filter(None, map(reply.get, _PAGE_TOKENS)), None
+            )
 
-        page = self.call(first)
-        while page is not None:
-            yield page
-            page = self._translated(self.title, following, write=False)
+        return follow_pages(
+            self.title,
+            lambda token: self._translated(self.title, following, write=False) if token else self.call(first),
+        )
 
     def _client(self, role: _AssumedRole | None) -> ClientT:
         place = self.service, self._region
@@ -156,11 +111,6 @@ class Aws(Generic[ClientT]):
             role.clients[place] = self._make_client(self.service, **role.keys)
         client = role.clients[place]
         return client
-
-    def _role(self, rejected: _AssumedRole | None = None) -> _AssumedRole | None:
-        if self._connection.role_arn is None:
-            return None
-        return self._context.login(self._connection, self._assume_role, rejected=rejected)
 
     def _assume_role(self) -> _AssumedRole:
         connection = self._connection
@@ -183,6 +133,8 @@ class Aws(Generic[ClientT]):
         return self._translated("STS", assume, write=False)
 
     def _make_client(self, service: Any, **keys: Any) -> Any:
+        from botocore.config import Config
+
         # The SDK's retries sleep, and would repeat a write whose outcome is unknown.
         config = Config(
             connect_timeout=_CONNECT_SECONDS,
@@ -196,50 +148,37 @@ class Aws(Generic[ClientT]):
             return session.client(service, self._region, endpoint_url=endpoint, config=config, **keys)
 
     def _translated(self, service: str, call: Callable[[], T], *, write: bool) -> T:
+        from botocore import exceptions as sdk
+        from botocore.parsers import ResponseParserError
+
         if self._context.seconds_left() < _CONNECT_SECONDS + _READ_SECONDS:
             raise Transient(f"{service} is answering too slowly")
-        unanswered = OutcomeUnknown if write else Transient
         try:
             return call()
-        except exceptions.ClientError as error:
-            raise self._meaning(service, error, unanswered) from None
-        except exceptions.BotoCoreError as error:
-            message = self._tidy(f"No answer from {service}: {error}")
-            if "CERTIFICATE_VERIFY_FAILED" in message:
-                raise AccessDenied(message, "Check the connection's endpoint and AWS_CA_BUNDLE.") from None
-            if isinstance(error, _NO_ANSWER):
-                raise (Transient if isinstance(error, _NEVER_SENT) else unanswered)(message) from None
-            if isinstance(error, exceptions.ParamValidationError):
-                raise InvalidRequest(self._tidy(str(error))) from None
-            raise BadCredentials(self._tidy(f"{service} cannot be called: {error}")) from None
+        except sdk.ClientError as error:
+            stated = error.response.get("Error", {})
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
+            code = stated.get("Code") or str(status)
+            # The encoded part is long, differs on every call and means nothing until it is decoded.
+            reason = (stated.get("Message") or "").partition("Encoded authorization failure message")[0]
+            message = self._quotable(f"{service} answered {code}: {reason}")
+            raise classify(
+                code, status, message, self.meanings if service == self.title else {}, write
+            ) from None
+        except (sdk.ConnectionError, sdk.HTTPClientError, sdk.IncompleteReadError) as error:
+            never_sent = sdk.EndpointConnectionError | sdk.ConnectTimeoutError | sdk.ProxyConnectionError
+            message = self._quotable(f"No answer from {service}: {error}")
+            raise no_answer(message, write and not isinstance(error, never_sent), "AWS_CA_BUNDLE") from None
+        except sdk.ParamValidationError as error:
+            raise InvalidRequest(self._quotable(str(error))) from None
+        except sdk.BotoCoreError as error:
+            raise BadCredentials(self._quotable(f"{service} cannot be called: {error}")) from None
         # botocore parses any XML, an HTML page too, into a reply that lacks its fields.
         except (ResponseParserError, KeyError, ValueError):
-            raise unanswered(f"{service} gave an unreadable reply") from None
+            raise (OutcomeUnknown if write else Transient)(f"{service} gave an unreadable reply") from None
 
-    def _meaning(
-        self, service: str, error: exceptions.ClientError, unanswered: type[Transient]
-    ) -> OutwaitError | Transient:
-        stated = error.response.get("Error", {})
-        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
-        code = stated.get("Code") or str(status)
-        # The encoded part is long, differs on every call and means nothing until it is decoded.
-        reason = (stated.get("Message") or "").partition("Encoded authorization failure message")[0]
-        message = self._tidy(f"{service} answered {code}: {reason}")
-        if code in _THROTTLES or status == 429:
-            return Throttled(message, retry_after=THROTTLE_SECONDS)
-        if service == self.title and code in self.meanings:
-            return self.meanings[code](message)
-        if code.startswith("Insufficient") and "Capacity" in code:
-            return NoCapacity(message)
-        if status >= 500 or status == 408:
-            return unanswered(message)
-        if code.isdecimal():
-            wrong_place = InvalidRequest(message, "Check the connection's endpoint: this is not AWS's reply.")
-            return Transient(message, patience=RetryLimit(30, wrong_place))
-        return _refusal(code, message)
-
-    def _tidy(self, message: str) -> str:
-        return " ".join(self._context.services.redactor.text(message).split())[:_MESSAGE_LENGTH]
+    def _quotable(self, message: str) -> str:
+        return quotable(message, self._context.services.redactor)
 
 
 class Ec2(Aws["EC2Client"]):
@@ -263,11 +202,3 @@ class AutoScaling(Aws[Any]):
         "ServiceLinkedRoleFailure": ProviderFailed,
         "ValidationError": ProviderFailed,
     }
-
-
-def _refusal(code: str, message: str) -> OutwaitError:
-    if code in _BAD_CREDENTIALS:
-        return BadCredentials(message)
-    if code in _DENIALS:
-        return AccessDenied(message, "Grant the permissions in docs/providers/aws.md; a stack's are opt-in.")
-    return ProviderFailed(message) if "LimitExceeded" in code else InvalidRequest(message)

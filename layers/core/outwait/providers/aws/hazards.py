@@ -1,13 +1,12 @@
 """Instances that a stop would harm, or that would not stay stopped."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
 from outwait.providers.aws.client import Ec2
 
 if TYPE_CHECKING:
-    from mypy_boto3_ec2 import EC2Client
     from mypy_boto3_ec2.type_defs import InstanceTypeDef
 
 _VALUES_IN_A_CALL = 100
@@ -29,9 +28,7 @@ class Hazards:
         if self._guard_stores:
             self._learn_types({instance["InstanceType"] for instance in instances})
         requests = {request for instance in instances if (request := instance.get("SpotInstanceRequestId"))}
-        persistent = {
-            each for ids in _in_calls(requests) for each in self._ec2.call(partial(_persistent_among, ids))
-        }
+        persistent = set(self._persistent_among(requests))
         return {
             instance["InstanceId"]: hazard
             for instance in instances
@@ -57,28 +54,21 @@ class Hazards:
     def _learn_types(self, types: Collection[str]) -> None:
         """DescribeInstances shows no instance-store volumes, so only the type can tell."""
         for names in _in_calls([name for name in types if name not in self._has_store]):
-            self._has_store.update(self._ec2.call(partial(_stores_by_type, names)))
+            read = itemgetter("InstanceType", "InstanceStorageSupported")
+            for page in self._ec2.pages(
+                "describe_instance_types", "InstanceTypes", read, InstanceTypes=names
+            ):
+                self._has_store.update(page)
 
-
-def _stores_by_type(names: list[Any], client: "EC2Client") -> dict[str, bool]:
-    pages = client.get_paginator("describe_instance_types").paginate(InstanceTypes=names)
-    return {
-        each["InstanceType"]: each["InstanceStorageSupported"]
-        for page in pages
-        for each in page["InstanceTypes"]
-    }
-
-
-def _persistent_among(ids: list[str], client: "EC2Client") -> list[str]:
-    # As a filter, an id that has expired fails nothing.
-    reply = client.describe_spot_instance_requests(
-        Filters=[{"Name": "spot-instance-request-id", "Values": ids}]
-    )
-    return [
-        each["SpotInstanceRequestId"]
-        for each in reply["SpotInstanceRequests"]
-        if each["Type"] == "persistent"
-    ]
+    def _persistent_among(self, requests: Collection[str]) -> Iterator[str]:
+        for ids in _in_calls(requests):
+            # Asking by id fails the whole call if one has expired. A filter just leaves it out.
+            filters = [{"Name": "spot-instance-request-id", "Values": ids}]
+            read = itemgetter("SpotInstanceRequestId", "Type")
+            for page in self._ec2.pages(
+                "describe_spot_instance_requests", "SpotInstanceRequests", read, Filters=filters
+            ):
+                yield from (request for request, kind in page if kind == "persistent")
 
 
 def _in_calls(values: Collection[str]) -> Iterator[list[str]]:

@@ -5,21 +5,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
 
 from outwait.context import Context
+from outwait.fields import Text, matching
 from outwait.lifecycle.operation import Outcome
-from outwait.machines import MOST_MACHINES, SKIP_MARK, Action, Listing, Machine, MachineGroup, Power
+from outwait.machines import MOST_MACHINES, SKIP_MARK, Action, Listing, Machine, MachineGroup, Power, Tier
 from outwait.providers.aws.batches import Batch, send_in_batches
-from outwait.providers.aws.client import Ec2
+from outwait.providers.aws.client import Ec2, Region
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.hazards import Hazards, tags_of
-from outwait.providers.aws.tier import AwsTier
-from outwait.selection import has_tags
+from outwait.selection import Tags, WantedTags, describe_tags, exactly_one_of, has_tags
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2 import EC2Client
     from mypy_boto3_ec2.type_defs import InstanceTypeDef, ReservationTypeDef
+
+InfraId = Annotated[
+    Text,
+    matching(
+        r"[a-z0-9][-a-z0-9]{0,62}", "give infraID from the installer's metadata.json, such as dev-x7k2p"
+    ),
+]
 
 _POWER = {
     "pending": Power.STARTING,
@@ -27,11 +36,36 @@ _POWER = {
     "stopping": Power.STOPPING,
     "stopped": Power.STOPPED,
 }
-# Deleted, though listed for about another hour.
+# These instances are deleted, though EC2 lists them for about another hour.
 _GONE = ("shutting-down", "terminated")
 _IDS_PER_SECOND = {"stop": 20, "start": 2}
-# botocore holds a page's XML, its tree and its dictionaries at once.
+# Larger pages cost too much memory: botocore holds a page's XML, its tree and its dictionaries at once.
 _PAGE_SIZE = 500
+
+
+class AwsTier(Tier):
+    provider: Literal["aws"]
+    region: Region
+    infra_id: InfraId | None = Field(None, description="An OpenShift cluster's infrastructure id")
+    tags: Tags | None = Field(None, description="An instance must have all of these, exactly")
+    discard_instance_store: bool = Field(False, description="Allow stops that erase instance stores")
+
+    _one_selector = exactly_one_of("tags", "infra_id")
+
+    def open(self, context: Context, connection: str) -> MachineGroup:
+        return Ec2Machines(self, context, connection)
+
+    def describe(self) -> str:
+        tags = describe_tags(self.wanted_tags)
+        return f"aws {self.region}, " + (f"infra_id {self.infra_id}" if self.infra_id else f"tags {tags}")
+
+    @property
+    def is_openshift(self) -> bool:
+        return self.infra_id is not None
+
+    @property
+    def wanted_tags(self) -> WantedTags:
+        return self.tags or {f"kubernetes.io/cluster/{self.infra_id}": "owned"}
 
 
 class Ec2Machines(MachineGroup):
@@ -117,7 +151,7 @@ def _machine(instance: "InstanceTypeDef", scope: str) -> Machine:
         scope=scope,
         tags=tags,
         aliases=(name,) if name else (),
-        # Every ordinary stop leaves this one behind.
+        # Every ordinary stop leaves Client.UserInitiatedShutdown as the reason, which explains nothing.
         reason=None if not reason or reason.startswith("Client.UserInitiated") else reason,
     )
 

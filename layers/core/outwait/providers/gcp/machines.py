@@ -2,17 +2,23 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from typing import Literal
 from urllib.parse import quote
+
+from pydantic import Field
 
 from outwait.context import Context
 from outwait.errors import AccessDenied, NotFound, OutwaitError, ProviderFailed, Transient
 from outwait.http import Reply, segment
 from outwait.lifecycle.operation import Accepted, Outcome
-from outwait.machines import MOST_MACHINES, Action, Listing, Machine, MachineGroup, Power, TaskState
+from outwait.machines import MOST_MACHINES, Action, Listing, Machine, MachineGroup, Power, TaskState, Tier
 from outwait.providers.gcp.client import Answer, Compute
 from outwait.providers.gcp.connection import GcpConnection
+from outwait.providers.gcp.names import InfraId, LabelText, LabelValue, ProjectId
 from outwait.providers.gcp.resources import OPERATION_FIELDS, PAGE_FIELDS, Instance, Operation, Page
-from outwait.providers.gcp.tier import GcpTier
+from outwait.selection import describe_tags, exactly_one_of, has_tags
+
+CLUSTER_LABEL = "kubernetes-io-cluster-"
 
 _POWER = {
     "PENDING": Power.STARTING,
@@ -36,6 +42,46 @@ _WORTH_ANOTHER_TRY = (
 )
 _OPERATION_QUERY = f"?fields={quote(OPERATION_FIELDS)}"
 _REASON_LENGTH = 300
+
+
+class GcpTier(Tier):
+    provider: Literal["gcp"]
+    project: ProjectId = Field(description="The project's id")
+    infra_id: InfraId | None = Field(None, description="An OpenShift cluster's infrastructure id")
+    labels: dict[LabelText, LabelValue] | None = Field(None, description="A machine must have all of these")
+    discard_local_ssd: bool = Field(False, description="Allow stops that erase local SSDs")
+
+    _one_selector = exactly_one_of("labels", "infra_id")
+
+    def open(self, context: Context, connection: str) -> MachineGroup:
+        return GcpMachines(self, context, connection)
+
+    def describe(self) -> str:
+        labels = describe_tags(self.labels or {})
+        return f"gcp {self.project}, " + (
+            f"infra_id {self.infra_id}" if self.infra_id else f"labels {labels}"
+        )
+
+    @property
+    def is_openshift(self) -> bool:
+        return self.infra_id is not None
+
+    def filters(self) -> list[str]:
+        """Lists that together hold every member. One filter can't mix a label with a regular expression."""
+        if self.infra_id:
+            return [f'labels.{CLUSTER_LABEL}{self.infra_id} = "owned"', f'name eq "{self.infra_id}-.*"']
+        terms = (
+            f'(labels.{key} = "{value}")' if isinstance(value, str) else f"(labels.{key}:*)"
+            for key, value in (self.labels or {}).items()
+        )
+        return [" ".join(terms)]
+
+    def selects(self, name: str, labels: Mapping[str, str]) -> bool:
+        if self.labels:
+            return has_tags(labels, self.labels)
+        own = f"{CLUSTER_LABEL}{self.infra_id}"
+        claimed_by_another = any(key.startswith(CLUSTER_LABEL) and key != own for key in labels)
+        return labels.get(own) == "owned" or (name.startswith(f"{self.infra_id}-") and not claimed_by_another)
 
 
 class GcpMachines(MachineGroup):
@@ -72,20 +118,15 @@ class GcpMachines(MachineGroup):
         query = {"filter": expression, "returnPartialSuccess": "true", "fields": PAGE_FIELDS}
         machines: list[Machine] = []
         gaps: list[str] = []
-        tokens_seen = set()
-        while True:
-            page = self._compute.get(f"{self._project}/aggregated/instances", query, Page)
+        for page in self._compute.pages(f"{self._project}/aggregated/instances", query, Page):
             instances = (instance for scope in page.items.values() for instance in scope.instances)
             machines += [
                 self._machine(each) for each in instances if self._tier.selects(each.name, each.labels)
             ]
             gaps += page.gaps()
-            if not page.next_page_token or len(machines) > MOST_MACHINES:
-                return Listing(machines, gaps)
-            if page.next_page_token in tokens_seen:
-                raise Transient("Compute Engine's list leads back to a page that it already gave")
-            tokens_seen.add(page.next_page_token)
-            query["pageToken"] = page.next_page_token
+            if len(machines) > MOST_MACHINES:
+                break
+        return Listing(machines, gaps)
 
     def _machine(self, instance: Instance) -> Machine:
         machine_id = f"{self._tier.project}/{instance.zone.rpartition('/')[2]}/{instance.name}"
@@ -126,7 +167,7 @@ class GcpMachines(MachineGroup):
         try:
             return Accepted(self._compute.read(answer, Operation).name)
         except NotFound as error:
-            # Deleted since the list. The next one will lack it.
+            # The machine was deleted after it was listed. The retry lists again, and so leaves it out.
             return Transient(error.message)
         except (OutwaitError, Transient) as error:
             return error

@@ -2,4 +2,6 @@
 
 from outwait.manifest import Manifest
 
-MANIFEST = Manifest(title="Google Cloud", connection="connection.GcpConnection", kinds={"vm": "tier.GcpTier"})
+MANIFEST = Manifest(
+    title="Google Cloud", connection="connection.GcpConnection", kinds={"vm": "machines.GcpTier"}
+)

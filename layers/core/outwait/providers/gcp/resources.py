@@ -2,10 +2,11 @@
 
 from typing import Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AwareDatetime, Field, model_validator
 
-# What a mask doesn't name vanishes, so it must name every sign of an incomplete list.
+from outwait.providers.gcp.client import ListPage, Resource
+
+# Google leaves out every field that a mask does not name, so this names each sign of an incomplete list.
 PAGE_FIELDS = (
     "kind,nextPageToken,unreachables,warning,items/*/warning,"
     "items/*/instances(name,zone,status,statusMessage,creationTimestamp,labels,"
@@ -16,16 +17,12 @@ OPERATION_FIELDS = "name,status,error"
 _SIGNS_OF_A_GAP = ("UNREACHABLE", "PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED")
 
 
-class _Resource(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class EncryptionKey(_Resource):
+class EncryptionKey(Resource):
     sha256: str | None = None
     kms_key_name: str | None = None
 
 
-class Disk(_Resource):
+class Disk(Resource):
     type: str | None = None
     disk_encryption_key: EncryptionKey | None = None
 
@@ -35,17 +32,17 @@ class Disk(_Resource):
         return bool(key and key.sha256 and not key.kms_key_name)
 
 
-class MetadataItem(_Resource):
+class MetadataItem(Resource):
     key: str
     # Startup scripts live here, and may hold secrets.
     value: str = Field("", repr=False)
 
 
-class Metadata(_Resource):
+class Metadata(Resource):
     items: list[MetadataItem] = Field(default_factory=list)
 
 
-class Instance(_Resource):
+class Instance(Resource):
     name: str
     zone: str
     status: str = "UNKNOWN"
@@ -63,21 +60,20 @@ class Instance(_Resource):
         return None
 
 
-class Notice(_Resource):
+class Notice(Resource):
     code: str = ""
     message: str = ""
 
 
-class Scope(_Resource):
-    instances: list[Instance] = []
+class Scope(Resource):
+    instances: list[Instance] = Field(default_factory=list)
     warning: Notice | None = None
 
 
-class Page(_Resource):
+class Page(ListPage):
     kind: str | None = None
-    items: dict[str, Scope] = {}
-    next_page_token: str | None = None
-    unreachables: list[str] = []
+    items: dict[str, Scope] = Field(default_factory=dict)
+    unreachables: list[str] = Field(default_factory=list)
     warning: Notice | None = None
 
     @model_validator(mode="after")
@@ -96,11 +92,11 @@ class Page(_Resource):
         ]
 
 
-class OperationErrors(_Resource):
-    errors: list[Notice] = []
+class OperationErrors(Resource):
+    errors: list[Notice] = Field(default_factory=list)
 
 
-class Operation(_Resource):
+class Operation(Resource):
     name: str = Field(min_length=1)
     status: str
     error: OperationErrors | None = None

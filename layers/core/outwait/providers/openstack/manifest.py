@@ -14,6 +14,6 @@ MANIFEST = Manifest(
         "listener.delete": "delete_listener.DeleteListener",
         "listener.get": "get_listener.GetListener",
     },
-    kinds={"vm": "tier.OpenStackTier"},
+    kinds={"vm": "servers.OpenStackTier"},
     certificate_fields=("cacert", "cert", "key"),
 )

@@ -12,9 +12,9 @@ from outwait.http import Reply, segment
 from outwait.providers.openstack.service import Link, Service
 
 _BUSY = re.compile(r"while it is in (task_state|vm_state building)")
-# Work older than this died with its hypervisor: libvirt gives up a detach after 160 s.
+# An action that is unfinished after this long died with its hypervisor: libvirt gives up a detach in 160 s.
 LONGEST_WORK = timedelta(minutes=10)
-# Nova also records requests that it goes on to refuse, and those never get an event.
+# An action with no event after this long is not queued: Nova also records requests that it then refuses.
 _LONGEST_QUEUE = timedelta(seconds=10)
 
 _Utc = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=moment.tzinfo or UTC))]
@@ -64,7 +64,7 @@ class _Event(BaseModel):
 
 
 class Action(BaseModel):
-    """A list shows no `events`."""
+    """Nova's record of one request on a server. `events` is filled only when it is read by id."""
 
     action: str
     request_id: str
@@ -135,7 +135,7 @@ def request_id(reply: Reply) -> str | None:
 class Nova(Service):
     name = "Nova"
     catalog_type = "compute"
-    # Stein's. The first that shows an interface's tag.
+    # This is the first version that shows an interface's tag. It came with the Stein release.
     headers: ClassVar = {"OpenStack-API-Version": "compute 2.70"}
 
     def error(self, reply: Reply, reason: str) -> OutwaitError | Transient:
@@ -160,7 +160,7 @@ class Nova(Service):
         return (server for server in listed if set(tags) <= set(server.tags))
 
     def unreachable_servers(self) -> int:
-        """A filtered list skips an unreachable cell in silence. Only the plain one admits to it."""
+        """A filtered list omits the servers of an unreachable cell. A plain one shows them as UNKNOWN."""
         return sum(
             server.status == "UNKNOWN" for server in self.call("GET", "/servers").parse(_Summaries).servers
         )

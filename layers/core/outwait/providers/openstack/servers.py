@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import Literal
+
+from pydantic import Field
 
 from outwait.context import Context
-from outwait.errors import Busy, Conflict, OutwaitError, ProviderFailed, Transient
+from outwait.errors import Busy, Conflict, ProviderFailed, Transient
+from outwait.fields import Text
 from outwait.http import segment
 from outwait.lifecycle.operation import Accepted, Outcome
 from outwait.machines import (
@@ -16,10 +20,11 @@ from outwait.machines import (
     MachineGroup,
     Power,
     TaskState,
+    Tier,
 )
 from outwait.providers.openstack.keystone import reason_in
 from outwait.providers.openstack.nova import Nova, Server, request_id
-from outwait.providers.openstack.tier import OpenStackTier
+from outwait.providers.openstack.requests import Tag
 
 _SHELVED = ("SHELVED", "SHELVED_OFFLOADED")
 # A server keeps its old status while a task runs, so the task comes first.
@@ -33,6 +38,20 @@ _POWER_BY_STATUS = {
     **dict.fromkeys(("BUILD", "REBOOT", "HARD_REBOOT"), Power.STARTING),
     **dict.fromkeys(("SHUTOFF", *_SHELVED), Power.STOPPED),
 }
+
+
+class OpenStackTier(Tier):
+    provider: Literal["openstack"]
+    tags: list[Tag] = Field(min_length=1, max_length=50, description="Selects the servers that have them all")
+    mode: Literal["stop", "shelve"] = Field("stop", description="Many clouds still bill a stopped server")
+    region: Text | None = Field(None, description="Defaults to the connection's region_name")
+    discard_ephemeral_disk: bool = Field(False, description="Shelve servers even if that empties such a disk")
+
+    def open(self, context: Context, connection: str) -> MachineGroup:
+        return Servers(self, context, connection)
+
+    def describe(self) -> str:
+        return f"openstack{f' {self.region}' if self.region else ''}, tags {', '.join(self.tags)}"
 
 
 class Servers(MachineGroup):
@@ -63,7 +82,7 @@ class Servers(MachineGroup):
 
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
         ids = [machine.id for machine in machines]
-        outcomes = self._context.each(lambda server_id: self._send(action, server_id), ids)
+        outcomes = self._context.send_each(lambda server_id: self._send(action, server_id), ids)
         return dict(zip(ids, outcomes, strict=True))
 
     def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
@@ -95,20 +114,17 @@ class Servers(MachineGroup):
         )
 
     def _send(self, action: Action, server_id: str) -> Outcome:
-        # Nova would let an administrator's token through.
+        # Nova ignores a lock for an administrator's token, so the lock is honoured here.
         if server_id in self._locked:
             return Conflict("The server is locked.", f"Unlock it, or tag it {SKIP_MARK}.")
         if action == "stop":
             verb = "shelve" if self._tier.mode == "shelve" else "os-stop"
         else:
             verb = "unshelve" if server_id in self._shelved else "os-start"
-        try:
-            reply = self._nova.send("POST", f"/servers/{segment(server_id)}/action", json={verb: None})
-            if reply.status == 409 and "vm_state" in reason_in(reply):
-                return Busy(reply.explain("the server changed since it was listed"))
-            return Accepted(request_id(self._nova.checked(reply)))
-        except (OutwaitError, Transient) as error:
-            return error
+        reply = self._nova.send("POST", f"/servers/{segment(server_id)}/action", json={verb: None})
+        if reply.status == 409 and "vm_state" in reason_in(reply):
+            return Busy(reply.explain("the server changed since it was listed"))
+        return Accepted(request_id(self._nova.checked(reply)))
 
     def _read_task(self, server_id: str, task: str) -> TaskState | None:
         try:

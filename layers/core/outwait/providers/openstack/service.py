@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from outwait.context import Context
+from outwait.context import Authenticator, Context
 from outwait.errors import InvalidRequest, OutwaitError, ProviderFailed, Transient
 from outwait.http import Reply, ReplyT
+from outwait.paging import follow_pages
 from outwait.providers.openstack import keystone
 from outwait.providers.openstack.connection import OpenStackConnection
 from outwait.providers.openstack.keystone import Login, reason_in
@@ -36,7 +38,7 @@ class Service:
         self._context = context
         self._connection = context.connection(OpenStackConnection, connection)
         self._api = context.api(self.name, self._connection, self._connection.tls)
-        self._login: Login | None = None
+        self._auth = Authenticator(context, self._connection, self._log_in)
         self.region = self._wanted_region = region or self._connection.region_name
 
     def root(self, endpoint: str) -> str:
@@ -44,18 +46,15 @@ class Service:
         return endpoint
 
     def send(self, method: str, path: str, **payload: Any) -> Reply:
-        login = self._login or self._log_in()
-        reply = self._send_as(login, method, path, payload)
-        if reply.status == 401:
-            # The token was revoked early. The request got no further, so even a write may be repeated.
-            reply = self._send_as(self._log_in(rejected=login), method, path, payload)
-        return reply
+        return self._auth.call(
+            lambda login: self._send_as(login, method, path, payload), lambda reply: reply.status == 401
+        )
 
     def call(self, method: str, path: str, **payload: Any) -> Reply:
         return self.checked(self.send(method, path, **payload))
 
     def find(self, path: str, resource_id: str, model: type[ReplyT]) -> ReplyT | None:
-        """None only if the service says that this very resource is missing, which a wrong URL does not."""
+        """None if the resource is missing. A wrong URL gives a 404 too, so the reply must name the id."""
         reply = self.send("GET", path)
         if reply.is_missing and resource_id in reason_in(reply):
             return None
@@ -67,20 +66,16 @@ class Service:
         filters: Mapping[str, str | int],
         read: Callable[[Reply], tuple[Sequence[ItemT], Sequence[Link]]],
     ) -> Iterator[ItemT]:
-        """Links only say that there is more: Octavia's drop the filters, and any may name another host."""
-        markers: list[str] = []
-        while True:
-            query = {**filters, "marker": markers[-1]} if markers else filters
-            reply = self.send("GET", path, params=query)
-            if markers and reply.status == 400:
+        """Links are never followed: Octavia's drop the filters, and any may name another host."""
+
+        def fetch(marker: str | None) -> tuple[Sequence[ItemT], str | None]:
+            reply = self.send("GET", path, params={**filters, "marker": marker} if marker else filters)
+            if marker and reply.status == 400:
                 raise Transient(reply.explain("the list changed while it was being read"))
             items, links = read(self.checked(reply))
-            yield from items
-            if not items or all(link.rel != "next" for link in links):
-                return
-            if items[-1].id in markers:
-                raise Transient(reply.explain("the same page twice"))
-            markers.append(items[-1].id)
+            return items, items[-1].id if items and any(link.rel == "next" for link in links) else None
+
+        return chain.from_iterable(follow_pages(self.name, fetch))
 
     def checked(self, reply: Reply) -> Reply:
         if not reply.response.is_success:
@@ -96,13 +91,9 @@ class Service:
             return InvalidRequest(reply.explain(reason), "This cloud's driver lacks an option. Leave it out.")
         return reply.error(reason)
 
-    def _log_in(self, rejected: Login | None = None) -> Login:
-        context, connection = self._context, self._connection
-        api = context.api("Keystone", connection, connection.tls)
-        self._login = context.login(
-            connection, lambda: keystone.log_in(api, connection.auth, context.now()), rejected=rejected
-        )
-        return self._login
+    def _log_in(self) -> Login:
+        api = self._context.api("Keystone", self._connection, self._connection.tls)
+        return keystone.log_in(api, self._connection.auth, self._context.now())
 
     def _send_as(self, login: Login, method: str, path: str, payload: dict[str, Any]) -> Reply:
         connection = self._connection

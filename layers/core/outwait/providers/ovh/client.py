@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel, SecretStr
 
-from outwait.context import Context
+from outwait.context import Authenticator, Context
 from outwait.errors import AccessDenied, Conflict, OutwaitError, Transient
 from outwait.http import Reply
 from outwait.providers.ovh.connection import OvhConnection
@@ -39,20 +39,21 @@ class OvhClient:
         self._context = context
         self._connection = context.connection(OvhConnection, connection_name)
         self._api = context.api("OVHcloud", self._connection)
+        self._auth = Authenticator(context, self._connection, self._log_in)
 
     def now(self) -> datetime:
         """By OVHcloud's clock."""
-        session = self._context.login(self._connection, self._log_in)
-        return self._context.now() + timedelta(seconds=session.clock_offset)
+        return self._context.now() + timedelta(seconds=self._auth.login.clock_offset)
 
     def send(self, method: str, path: str, body: dict[str, Any] | None = None) -> Reply:
         """`path` is already encoded, since the signature covers the exact bytes."""
-        session = self._context.login(self._connection, self._log_in)
-        reply = self._send_with(session, method, path, body)
-        if (session.token and reply.status == 401) or _error_code(reply) == "QUERY_TIME_OUT":
-            session = self._context.login(self._connection, self._log_in, rejected=session)
-            reply = self._send_with(session, method, path, body)
-        return reply
+        return self._auth.call(lambda session: self._send_with(session, method, path, body), self._is_stale)
+
+    def _is_stale(self, reply: Reply) -> bool:
+        """Whether a new session may help: the token was revoked, or the two clocks have drifted apart."""
+        return (reply.status == 401 and bool(self._connection.client_id)) or _error_code(
+            reply
+        ) == "QUERY_TIME_OUT"
 
     def _send_with(self, session: _Session, method: str, path: str, body: dict[str, Any] | None) -> Reply:
         url = self._connection.endpoint + path

@@ -1,0 +1,33 @@
+"""Google Cloud's names, as selectors write them."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from outwait.fields import Text, matching, quoted
+from outwait.selection import Present, or_present
+
+
+def _label_text(text: str) -> str:
+    """Google allows no other characters in a label, so none can change the meaning of a filter."""
+    if not re.fullmatch(r"[\w-]{1,63}", text) or text != text.lower():
+        raise ValueError(
+            f"{quoted(text)} cannot be in a label; use up to 63 lowercase letters, digits, _ and -"
+        )
+    return text
+
+
+LabelText = Annotated[Text, AfterValidator(_label_text)]
+LabelValue = Annotated[str | Present, *or_present(LabelText)]
+ProjectId = Annotated[
+    Text,
+    matching(
+        r"(?:[-a-z0-9.]+:)?[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?",
+        "give the project's id, such as acme-dev, and not its display name",
+    ),
+]
+InfraId = Annotated[
+    Text,
+    matching(r"[a-z][-a-z0-9]{0,40}", "give infraID from the installer's metadata.json, such as dev-x7k2p"),
+]
