@@ -78,7 +78,9 @@ class AivenClient:
     def vpcs(self, project: str) -> list[Vpc]:
         reply = self._send("GET", project, "vpcs")
         if reply.is_missing:
-            raise NotFound(f"There is no project {project} that this token can see. {_explain(reply)}")
+            raise NotFound(
+                f"There is no project {project} that this token can see. {reply.explain(_reason(reply))}"
+            )
         return _checked(reply, "project:networking:read").parse(_Vpcs).vpcs
 
     def vpc(self, project: str, vpc_id: str) -> PeeredVpc | None:
@@ -118,10 +120,6 @@ def _error_of(reply: Reply, permission: str | None) -> OutwaitError | Transient:
     if isinstance(error, Transient) and (pause := re.search(r"try again in ([0-9]{1,5})s", error.message)):
         error.retry_after = max(error.retry_after or 0, int(pause[1]))
     return error
-
-
-def _explain(reply: Reply) -> str:
-    return reply.explain(_reason(reply))
 
 
 def _reason(reply: Reply) -> object:

@@ -23,6 +23,7 @@ from outwait.members import (
 from outwait.providers.aws.asg_reading import SIZES, Reading, read_group
 from outwait.providers.aws.client import AutoScaling, Region
 from outwait.providers.aws.connection import AwsConnection
+from outwait.providers.aws.tags import tag_filters
 from outwait.selection import Names, Tags, describe_tags, exactly_one_of, has_tags
 from outwait.wording import some_of
 
@@ -144,13 +145,7 @@ class ScalingGroups(MemberGroup):
 
     def _queries(self) -> list[dict[str, Any]]:
         if tags := self._selector.tags:
-            filters = [
-                {"Name": f"tag:{key}", "Values": [value]}
-                if isinstance(value, str)
-                else {"Name": "tag-key", "Values": [key]}
-                for key, value in tags.items()
-            ]
-            return [{"Filters": filters}]
+            return [{"Filters": tag_filters(tags)}]
         names = sorted(set(self._selector.required_names))
         return [
             {"AutoScalingGroupNames": names[at : at + _PAGE_SIZE]} for at in range(0, len(names), _PAGE_SIZE)

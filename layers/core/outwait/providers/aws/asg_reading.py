@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from outwait.members import Member, Power
+from outwait.providers.aws.tags import tags_of
 
 Group = Mapping[str, Any]
 
@@ -34,7 +35,7 @@ class Reading(NamedTuple):
 
 def read_group(group: Group) -> Reading:
     name, instances = group["AutoScalingGroupName"], group["Instances"]
-    tags = {tag["Key"]: tag.get("Value", "") for tag in group.get("Tags", ())}
+    tags = tags_of(group)
     suspended = {process["ProcessName"] for process in group.get("SuspendedProcesses", ())}
     states = Counter(_state(instance) for instance in instances)
     weights = [each.get("WeightedCapacity") for each in instances if _state(each) == "InService"]

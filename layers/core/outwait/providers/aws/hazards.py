@@ -5,15 +5,12 @@ from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from outwait.providers.aws.client import Ec2
+from outwait.providers.aws.tags import tags_of
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2.type_defs import InstanceTypeDef
 
 _VALUES_IN_A_CALL = 100
-
-
-def tags_of(instance: "InstanceTypeDef") -> dict[str, str]:
-    return {tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", ())}
 
 
 class Hazards:

@@ -16,7 +16,8 @@ from outwait.machines import MOST_MACHINES, SKIP_MARK, Action, Listing, Machine,
 from outwait.providers.aws.batches import Batch, send_in_batches
 from outwait.providers.aws.client import Ec2, Region
 from outwait.providers.aws.connection import AwsConnection
-from outwait.providers.aws.hazards import Hazards, tags_of
+from outwait.providers.aws.hazards import Hazards
+from outwait.providers.aws.tags import tag_filters, tags_of
 from outwait.selection import Tags, WantedTags, describe_tags, exactly_one_of, has_tags
 
 if TYPE_CHECKING:
@@ -80,12 +81,7 @@ class Ec2Machines(MachineGroup):
         self._pools: dict[str, tuple[str, str | None]] = {}
 
     def list(self) -> Listing:
-        filters = [
-            {"Name": f"tag:{key}", "Values": [_literal(value)]}
-            if isinstance(value, str)
-            else {"Name": "tag-key", "Values": [_literal(key)]}
-            for key, value in self._tier.wanted_tags.items()
-        ]
+        filters = tag_filters(self._tier.wanted_tags, _literal)
         machines: dict[str, Machine] = {}
         for page in self._ec2.pages(
             "describe_instances", "Reservations", self._selected, Filters=filters, MaxResults=_PAGE_SIZE
@@ -94,9 +90,7 @@ class Ec2Machines(MachineGroup):
             ours = [(machine, instance) for machine, instance in found if not self._is_left_alone(machine)]
             hazards = self._hazards.find([each for machine, each in ours if machine.status != "stopped"])
             for machine, _ in found:
-                machines[machine.id] = (
-                    replace(machine, hazard=hazards[machine.id]) if machine.id in hazards else machine
-                )
+                machines[machine.id] = replace(machine, hazard=hazards.get(machine.id))
             for machine, instance in ours:
                 zone = instance.get("Placement", {}).get("AvailabilityZone")
                 self._pools[machine.id] = instance["InstanceType"], zone
@@ -111,11 +105,9 @@ class Ec2Machines(MachineGroup):
             return client.start_instances(InstanceIds=ids)["StartingInstances"]
 
         pools = {machine.id: self._pools[machine.id] for machine in machines}
+        rate = _IDS_PER_SECOND[action]
         return send_in_batches(
-            lambda ids: self._ec2.call(partial(change, ids), write=True),
-            pools,
-            token,
-            _IDS_PER_SECOND[action],
+            lambda ids: self._ec2.call(partial(change, ids), write=True), pools, token, rate
         )
 
     def _selected(self, reservation: "ReservationTypeDef") -> Sequence[tuple[Machine, "InstanceTypeDef"]]:

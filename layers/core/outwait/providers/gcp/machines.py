@@ -57,10 +57,8 @@ class GcpTier(Tier):
         return GcpMachines(self, context, connection)
 
     def describe(self) -> str:
-        labels = describe_tags(self.labels or {})
-        return f"gcp {self.project}, " + (
-            f"infra_id {self.infra_id}" if self.infra_id else f"labels {labels}"
-        )
+        chosen = f"labels {describe_tags(self.labels)}" if self.labels else f"infra_id {self.infra_id}"
+        return f"gcp {self.project}, {chosen}"
 
     @property
     def is_openshift(self) -> bool:
@@ -120,9 +118,7 @@ class GcpMachines(MachineGroup):
         gaps: list[str] = []
         for page in self._compute.pages(f"{self._project}/aggregated/instances", query, Page):
             instances = (instance for scope in page.items.values() for instance in scope.instances)
-            machines += [
-                self._machine(each) for each in instances if self._tier.selects(each.name, each.labels)
-            ]
+            machines += [self._machine(it) for it in instances if self._tier.selects(it.name, it.labels)]
             gaps += page.gaps()
             if len(machines) > MOST_MACHINES:
                 break

@@ -161,9 +161,8 @@ class Nova(Service):
 
     def unreachable_servers(self) -> int:
         """A filtered list omits the servers of an unreachable cell. A plain one shows them as UNKNOWN."""
-        return sum(
-            server.status == "UNKNOWN" for server in self.call("GET", "/servers").parse(_Summaries).servers
-        )
+        servers = self.call("GET", "/servers").parse(_Summaries).servers
+        return sum(server.status == "UNKNOWN" for server in servers)
 
     def interfaces(self, server_id: str) -> list[Interface] | None:
         found = self.find(f"/servers/{server_id}/os-interface", server_id, _Interfaces)

@@ -75,10 +75,8 @@ class Servers(MachineGroup):
         self._locked, self._shelved = set(), set()
         machines = {server.id: self._machine(server) for server in islice(selected, MOST_MACHINES + 1)}
         unreachable = self._nova.unreachable_servers()
-        gaps = (
-            [f"Nova cannot reach the cell of {unreachable} of the project's servers"] if unreachable else []
-        )
-        return Listing([*machines.values()], gaps)
+        gap = f"Nova cannot reach the cell of {unreachable} of the project's servers"
+        return Listing([*machines.values()], [gap] if unreachable else [])
 
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
         ids = [machine.id for machine in machines]
