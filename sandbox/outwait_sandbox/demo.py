@@ -7,6 +7,7 @@ from itertools import groupby
 
 from outwait.clusters.zones import parse_zone
 from outwait.providers import MANIFESTS
+from outwait.result import Result
 from outwait.wording import counted
 from outwait_cli import terminal
 from outwait_cli.backends.backend import Json
@@ -89,15 +90,16 @@ class _Tour:
             if not (result["changed"] or result["error"]):
                 continue
             at, names = fired[0].at, {firing.schedule.logical_id for firing in fired}
-            schedule = _SCHEDULES[result["operation"]]
+            operation = str(result["operation"])
+            schedule = _SCHEDULES[operation]
             self.surprises += schedule not in names
             self._say()
             when = f"{at.astimezone(_ZONE):%a %H:%M}"
             self._say((when, "bold cyan"), "  The ", (schedule, "bold"), " schedule fires", indent=2)
             self._show_writes_since(at)
             self._show(result)
-            self.surprises += self._show_sizes() != expected[result["operation"]]
-            actions.append(result["operation"])
+            self.surprises += self._show_sizes() != expected[operation]
+            actions.append(operation)
         self.surprises += actions != list(_SCHEDULES)
         self._heading("By hand, at any time")
         for verb in ("hibernate", "list", "wake", "get", "remove"):
@@ -111,14 +113,14 @@ class _Tour:
         self._say(("outwait operations", "cyan"), indent=2)
         self._say(("""echo '{"operation": "cluster.list"}' | outwait run - --sandbox""", "cyan"), indent=2)
 
-    def _run(self, request: Json, caption: str | None = None, expecting: str | None = None) -> Json:
+    def _run(self, request: Json, caption: str | None = None, expecting: str | None = None) -> Result:
         backend = self._sandbox.backend
         result = backend.wait(backend.start(request))
         self._show(result, caption, expecting)
         return result
 
-    def _show(self, result: Json, caption: str | None = None, expecting: str | None = None) -> None:
-        self.surprises += (result["error"] or {}).get("code") != expecting
+    def _show(self, result: Result, caption: str | None = None, expecting: str | None = None) -> None:
+        self.surprises += (result["error"] and result["error"]["code"]) != expecting
         if self._as_json:
             terminal.write_json(result)
             return
@@ -170,8 +172,8 @@ def _wrapped(rows: Iterable[tuple[Part, Part]]) -> Iterator[tuple[Part, Part]]:
             yield "" if index else label, line
 
 
-def _highlight(result: Json) -> str:
-    provider, _, name = result["operation"].partition(".")
+def _highlight(result: Result) -> str:
+    provider, _, name = str(result["operation"]).partition(".")
     output = result["output"]
     if result["error"]:
         return str(result["resource"])

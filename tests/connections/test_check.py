@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from outwait.clock import SystemClock
+from outwait.providers import NAMES
 from outwait_sandbox.clouds.catalog import Clouds
 from outwait_sandbox.clouds.faults import Fault
 from outwait_sandbox.clouds.server import serve
@@ -41,7 +42,7 @@ def statuses(ran):
 
 def test_each_provider_is_reached_and_nothing_is_written(check, clouds, connection):
     ran = check({cloud.provider: {"default": connection(cloud.provider)} for cloud in clouds}, "--json")
-    assert (ran.status, list(statuses(ran).values())) == (0, ["ok"] * 5)
+    assert (ran.status, list(statuses(ran).values())) == (0, ["ok"] * len(NAMES))
     assert all(cloud.calls and not cloud.effects for cloud in clouds)
 
 

@@ -93,3 +93,4 @@ def test_every_error_code_and_provider_has_its_place():
             kind.__module__ != errors.__name__ or f"| `{kind.__name__}` |" in (DOCS / "errors.md").read_text()
         )
     assert {page.stem for page in (DOCS / "providers").iterdir()} == set(CONNECTIONS)
+    assert [name for name in CONNECTIONS if f"(docs/providers/{name}.md)" not in PAGES[0].read_text()] == []

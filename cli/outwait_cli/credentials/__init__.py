@@ -14,7 +14,7 @@ class DiscoveredConnections:
     """A provider's files are read when it is first asked for, so one broken file stops no other."""
 
     def __init__(self) -> None:
-        self._found = cache(lambda provider: finder.find() if (finder := _finder(provider)) else {})
+        self._found = cache(_find)
 
     def names(self, provider: str) -> list[str]:
         return list(self._found(provider))
@@ -22,13 +22,16 @@ class DiscoveredConnections:
     def fetch(self, provider: str, name: str, *, fresh: bool = False) -> object | None:
         if fresh:
             self._found.cache_clear()
-        connection: object = self._found(provider).get(name)
-        return connection
+        return self._found(provider).get(name)
 
     def how_to_add(self, provider: str, name: str) -> str:
         names, finder = self.names(provider), _finder(provider)
         found = f" Found: {', '.join(names)}." if names else ""
         return f"{f'{finder.ADVICE}, or give' if finder else 'Give'} --connections FILE.{found}"
+
+
+def _find(provider: str) -> dict[str, object]:
+    return finder.find() if (finder := _finder(provider)) else {}
 
 
 def _finder(provider: str) -> Any:
