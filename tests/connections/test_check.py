@@ -59,7 +59,9 @@ def test_each_fault_is_told_apart_and_no_secret_is_shown(check, clouds, connecti
             "aiven": {"echoed": connection("aiven") | {"token": "canary-token"}},
         }
     )
-    good, wrong, partial, absent, echoed, *_ = ran.out.splitlines()
+    said = {line.split()[1]: line for line in ran.out.splitlines()}
+    good, wrong, partial = said["ovh/good"], said["ovh/wrong"], said["ovh/partial"]
+    absent, echoed = said["openstack"], said["aiven/echoed"]
     assert "ovh.ip.*, ohv.* (which matches no operation)" in good
     assert "AccessDenied" in wrong
     assert "application_secret: is required" in partial
@@ -133,9 +135,7 @@ def test_the_usual_places_are_tried_and_one_broken_file_stops_no_other(outwait, 
         "ovh": "failed",
         "openstack/lab": "ok",
         "openstack/default": "ok",
-        "aiven": "absent",
-        "gcp": "absent",
-        "aws": "absent",
+        **{name: "absent" for name in NAMES if name not in ("ovh", "openstack")},
     }
 
 
