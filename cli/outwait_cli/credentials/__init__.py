@@ -39,5 +39,4 @@ def _finder(provider: str) -> Any:
     return import_module(module) if find_spec(module) else None
 
 
-def discover() -> DiscoveredConnections:
-    return DiscoveredConnections()
+discover = DiscoveredConnections

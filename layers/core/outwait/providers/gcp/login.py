@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -14,7 +15,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from outwait.context import Context
 from outwait.errors import AccessDenied, InvalidRequest, Transient
-from outwait.http import Api, Reply
+from outwait.http import Api
 from outwait.providers.gcp.connection import AwsExternalAccount, GcpConnection, ServiceAccountKey
 from outwait.providers.gcp.errors import stated_reason
 
@@ -70,23 +71,6 @@ def _keyless(account: AwsExternalAccount, context: Context) -> Credentials:
     return aws_backed_credentials(account, _SCOPES, context.services)
 
 
-class _Response(transport.Response):
-    def __init__(self, reply: Reply) -> None:
-        self._response = reply.response
-
-    @property
-    def status(self) -> int:
-        return self._response.status_code
-
-    @property
-    def headers(self) -> Mapping[str, str]:
-        return self._response.headers
-
-    @property
-    def data(self) -> bytes:
-        return self._response.content
-
-
 class _Request(transport.Request):
     """It raises our errors for a failing status. Given the status, google-auth would sleep and try again."""
 
@@ -101,7 +85,7 @@ class _Request(transport.Request):
         headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
         **_: Any,
-    ) -> _Response:
+    ) -> Any:
         # The signed proof is a secret too, since whoever holds it can exchange it for a token.
         for name, value in parse_qsl((body or b"").decode()):
             if name in ("assertion", "subject_token"):
@@ -116,4 +100,4 @@ class _Request(transport.Request):
             raise reply.error(stated_reason(reply))
         # Impersonation gets two tokens in turn, and both must be kept out of messages.
         self._api.redactor.learn(reply.parse(_Grant).token)
-        return _Response(reply)
+        return SimpleNamespace(status=200, headers=reply.response.headers, data=reply.response.content)
