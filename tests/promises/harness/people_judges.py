@@ -82,6 +82,7 @@ def _was_disturbed(history, name, member, action, runs, check):
         ),
         default=None,
     )
+    began = began or _staged_action(history, name, since_the_call, check)
     if began is None:
         return False
     last = max(
@@ -92,6 +93,17 @@ def _was_disturbed(history, name, member, action, runs, check):
         switch.at >= last and not (switch.ask and cluster_of(switch.ask) == name)
         for switch in history.switches_of(member, check.at)
     )
+
+
+def _staged_action(history, name, since_the_call, check):
+    """The story's start, if the action that the stage had finished by then is still the one that counts."""
+    start, cluster = history.checkpoints[0].at, history.clusters[name]
+    if not cluster.versions or since_the_call > start or history.runs_of(name, check.at):
+        return None
+    plans = cluster.plans(start, check.at)
+    is_unedited = all(plan and members_of(plan) == members_of(cluster.plan(start)) for plan in plans)
+    is_same_action = len(cluster.may_want_between(start, check.at) - {None}) == 1
+    return start if is_unedited and is_same_action else None
 
 
 def nothing_stops_while_it_should_be_awake(history):
