@@ -320,3 +320,13 @@ def test_a_read_from_before_the_last_write_cannot_pass_for_this_one(simulated):
     simulated.wire.inject(Fault("stale", "GET", times=4, seconds=15))
     assert simulated.world.wait(execution)["status"] == "SUCCEEDED"
     assert statuses(simulated, balancer) == ["ACTIVE"]
+
+
+def test_an_update_that_shows_only_in_part_is_not_sent_again(simulated):
+    listener = simulated.wire.add_listener(simulated.add_balancer(), "HTTP", 80)
+    request = {"operation": "openstack.listener.update", "listener_id": listener.id, "timeout": 90}
+    execution = simulated.world.start(request, name="web", connection_limit=5)
+    simulated.world.time.advance(1)
+    listener.settings["name"] = ""
+
+    assert (simulated.world.wait(execution)["status"], len(simulated.writes())) == ("TIMED_OUT", 1)

@@ -96,6 +96,10 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, ListenerS
             return Wait(f"the load balancer, which is {balancer.provisioning_status}", then=plan)
         if listener and listener.provisioning_status not in ("ACTIVE", "ERROR"):
             return Wait(f"the listener, which is {listener.provisioning_status}", then=plan)
+        own = situation.own_attempt
+        # An update sends only what differs, so the lifecycle would take a repeat for another write.
+        if isinstance(then, Act) and own and own.action == then.action and own.state in ("landed", "lapsed"):
+            return Wait(f"the {then.action} to show")
         return then
 
     def update_to(self, wanted: Json, listener: Listener, balancer: Balancer) -> Act | Done:
