@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from outwait.canonical import ShownId, ShownNetwork
 from outwait.context import Context
 from outwait.errors import NotFound, OutwaitError, Transient
 from outwait.http import Reply, segment
@@ -14,9 +15,9 @@ _ENDED_PEERING_STATES = ("DELETING", "DELETED", "DELETED_BY_PEER", "REJECTED_BY_
 
 
 class Vpc(BaseModel):
-    id: str = Field(alias="project_vpc_id", min_length=1)
+    id: ShownId = Field(alias="project_vpc_id", min_length=1)
     cloud_name: str
-    network_cidr: str
+    network_cidr: ShownNetwork
     state: str
 
     @property
@@ -51,7 +52,7 @@ class _Vpcs(BaseModel):
 
 class _Service(BaseModel):
     service_name: str
-    project_vpc_id: str | None = None
+    project_vpc_id: ShownId | None = None
 
 
 class _Services(BaseModel):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from outwait.canonical import ShownId
 from outwait.errors import Busy, InvalidRequest, OutwaitError, Transient
 from outwait.http import Reply, segment
 from outwait.providers.openstack.service import Link, Service
@@ -50,8 +51,8 @@ class _FixedIp(BaseModel):
 
 
 class Interface(BaseModel):
-    port_id: str
-    net_id: str
+    port_id: ShownId
+    net_id: ShownId
     mac_addr: str | None = None
     fixed_ips: list[_FixedIp] | None = None
     tag: str | None = None

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from outwait.canonical import ShownId
 from outwait.errors import Busy, Conflict, OutwaitError, RetryLimit, Transient
 from outwait.http import Reply
 from outwait.providers.openstack.service import Link, Service
@@ -18,13 +19,14 @@ def transport(protocol: str) -> str:
 
 
 class _Identified(BaseModel):
-    id: str
+    id: ShownId
 
 
 class Balancer(_Identified):
     project_id: str
     provisioning_status: str
     updated_at: str | None = None
+    pools: list[_Identified] | None = None
 
 
 class Listener(_Identified):

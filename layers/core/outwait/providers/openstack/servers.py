@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from outwait.canonical import any_case
 from outwait.context import Context
 from outwait.errors import Busy, Conflict, ProviderFailed, Transient
 from outwait.fields import Text
@@ -43,7 +44,9 @@ _POWER_BY_STATUS = {
 class OpenStackTier(Tier):
     provider: Literal["openstack"]
     tags: list[Tag] = Field(min_length=1, max_length=50, description="Selects the servers that have them all")
-    mode: Literal["stop", "shelve"] = Field("stop", description="Many clouds still bill a stopped server")
+    mode: Annotated[Literal["stop", "shelve"], any_case("stop", "shelve")] = Field(
+        "stop", description="Many clouds still bill a stopped server"
+    )
     region: Text | None = Field(None, description="Defaults to the connection's region_name")
     discard_ephemeral_disk: bool = Field(False, description="Shelve servers even if that empties such a disk")
 
