@@ -130,7 +130,10 @@ class OvhCloud(SimulatedCloud[OvhState]):
                 return self._call_on_ip(request, self._ip(block), rest)
             case "DELETE", ["vrack", vrack, family, block] if family == ("ipv6" if ":" in block else "ip"):
                 return self._leave_vrack(vrack, self._ip(block)).as_vrack_json(self.now, self._skew)
+            case "POST", ["vrack", vrack, "ip" | "ipv6" as family]:
+                return self._join_vrack(vrack, family, _body(request)).as_vrack_json(self.now, self._skew)
             case "GET", ["vrack", vrack, "task", *named]:
+                self._require_vrack(vrack)
                 # A vRack forgets its tasks as soon as they end.
                 running = [
                     task for task in self.state.tasks if task.vrack == vrack and not task.has_ended(self.now)
@@ -202,17 +205,12 @@ class OvhCloud(SimulatedCloud[OvhState]):
         ]
 
     def _move(self, ip: Ip, request: httpx.Request) -> Task:
-        try:
-            body = json.loads(request.content)
-        except ValueError:
-            body = None
-        if not isinstance(body, dict) or "json" not in request.headers.get("Content-Type", ""):
-            raise _Refusal(400, "Invalid JSON received")
+        body = _body(request)
         to, nexthop = body.get("to"), body.get("nexthop")
         if not isinstance(to, str) or body.keys() - {"to", "nexthop"}:
             raise _Refusal(400, "Expected the parameter to, and optionally nexthop")
         service = self.state.services.get(to)
-        if service is None:
+        if service is None or service.family == "vrack":
             raise _Refusal(400, f"{to} is not a valid destination for this IP")
         if nexthop is not None and nexthop not in (service.nexthops or []):
             raise _Refusal(400, f"{nexthop} is not a valid nexthop for {to}")
@@ -226,6 +224,26 @@ class OvhCloud(SimulatedCloud[OvhState]):
             raise _Refusal(400, "This IP is in a vRack")
         self.log_effect(ip.block, "park")
         return self._accept(ip, None)
+
+    def _require_vrack(self, name: str) -> None:
+        in_use = [
+            *(ip.routed_to for ip in self.state.ips.values()),
+            *(task.vrack for task in self.state.tasks),
+        ]
+        if not name.startswith("pn-") or name not in (*self.state.services, *in_use):
+            raise _Refusal(404, "This service does not exist")
+
+    def _join_vrack(self, vrack: str, family: str, body: dict[str, Any]) -> Task:
+        self._require_vrack(vrack)
+        ip = self._ip(str(body.get("block")))
+        if family != ("ipv6" if ":" in ip.block else "ip"):
+            raise _Refusal(400, f"[block] Given data ({ip.block}) is not valid for this type")
+        if ip.routed_to and ip.routed_to.startswith("pn-"):
+            raise _Refusal(400, "This IP is in a vRack")
+        self.log_effect(ip.block, "move", vrack)
+        task = self._accept(ip, vrack)
+        task.vrack = vrack
+        return task
 
     def _leave_vrack(self, vrack: str, ip: Ip) -> Task:
         if ip.routed_to != vrack:
@@ -246,6 +264,16 @@ class OvhCloud(SimulatedCloud[OvhState]):
         )
         self.state.tasks.append(task)
         return task
+
+
+def _body(request: httpx.Request) -> dict[str, Any]:
+    try:
+        body = json.loads(request.content)
+    except ValueError:
+        body = None
+    if not isinstance(body, dict) or "json" not in request.headers.get("Content-Type", ""):
+        raise _Refusal(400, "Invalid JSON received")
+    return body
 
 
 def _find_task(tasks: list[Task], task_id: str) -> Task:

@@ -69,6 +69,8 @@ class Task(BaseModel):
     nexthop: str | None = None
     vrack: str | None = None
     """Set on a vRack's own tasks, which the IP's list never shows."""
+    target_domain: str | None = None
+    """How a vRack's task spells the block, where that isn't the usual way."""
     created: datetime
     script: Script
     routed: bool = False
@@ -114,10 +116,10 @@ class Task(BaseModel):
     def as_vrack_json(self, now: datetime, skew: timedelta) -> dict[str, Any]:
         return {
             "id": self.id,
-            "function": "removeBlockFromVrack",
+            "function": "addBlockToBridgeDomain" if self.to else "removeBlockFromBridgeDomain",
             "status": self.status(now),
             "serviceName": self.vrack,
-            "targetDomain": self.block,
+            "targetDomain": self.target_domain or self.block,
             "todoDate": self.as_json(now, skew)["startDate"],
         }
 

@@ -1,6 +1,7 @@
 """An IP and its move tasks, as OVHcloud shows them."""
 
 import ipaddress
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -27,6 +28,8 @@ _OTHER_FUNCTIONS = (
     "supernetByoipFailoverPartitioning",
 )
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
 _HUNG_AFTER = timedelta(minutes=5)
 _VRACK_CHANGE_SECONDS = 300
 _TASK_UNLISTED_SECONDS = 30
@@ -40,6 +43,17 @@ def _canonical_block(text: str) -> str:
     if address.ip != address.network.network_address:
         raise ValueError(f"{quoted(text)} is inside a block, and blocks move whole; write {address.network}")
     return str(address.network)
+
+
+def service_key(name: str | None) -> str | None:
+    """A service's name as it is compared. Host names ignore case, and a cloud project's ID has no dashes."""
+    if not name:
+        return None
+    return (name.replace("-", "") if _UUID.fullmatch(name) else name).lower()
+
+
+def is_vrack(service: str | None) -> bool:
+    return service is not None and service.lower().startswith("pn-")
 
 
 class IpRequest(Request):
@@ -72,7 +86,10 @@ class Ip(_Reply):
 
     @property
     def vrack(self) -> str | None:
-        return self.service if self.service and self.service.startswith("pn-") else None
+        return self.service if is_vrack(self.service) else None
+
+    def is_at(self, service: str | None) -> bool:
+        return service_key(self.service) == service_key(service)
 
 
 class Task(_Reply):
@@ -86,7 +103,7 @@ class Task(_Reply):
 
     @property
     def to(self) -> str | None:
-        return (self.destination and self.destination.service_name) or None
+        return service_key(self.destination.service_name) if self.destination else None
 
     @property
     def is_running(self) -> bool:
@@ -100,6 +117,13 @@ class Task(_Reply):
     def is_hung(self, now: datetime) -> bool:
         """`now` is by OVHcloud's clock."""
         return self.is_running and self.start_date is not None and now - self.start_date > _HUNG_AFTER
+
+
+def checked_write(reply: Reply) -> Reply:
+    if reply.status == 409 and isinstance(error := error_of(reply), Conflict):
+        # A task that is too new to be listed may be in the way.
+        raise Transient(error.message, patience=RetryLimit(_TASK_UNLISTED_SECONDS, error))
+    return checked(reply)
 
 
 @dataclass(frozen=True)
@@ -126,10 +150,7 @@ class IpApi:
     def route(self, to: str | None, nexthop: str | None) -> Task:
         body = {"to": to, **({"nexthop": nexthop} if nexthop else {})} if to else None
         reply = self.client.send("POST", f"/ip/{segment(self.block)}/{'move' if to else 'park'}", body)
-        if reply.status == 409 and isinstance(error := error_of(reply), Conflict):
-            # A task that is too new to be listed may be in the way.
-            raise Transient(error.message, patience=RetryLimit(_TASK_UNLISTED_SECONDS, error))
-        return checked(reply).parse(Task)
+        return checked_write(reply).parse(Task)
 
     def _get(self, path: str) -> Reply:
         reply = self.client.send("GET", f"/ip/{segment(self.block)}{path}")

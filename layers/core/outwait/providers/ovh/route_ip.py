@@ -1,190 +1,36 @@
 """ovh.ip.move and ovh.ip.park"""
 
 import ipaddress
-from abc import abstractmethod
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Annotated, TypeVar
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from outwait.context import Context
-from outwait.errors import ProviderFailed
-from outwait.fields import Text
-from outwait.lifecycle.decisions import Act, Decision, Done, Json, Wait
-from outwait.lifecycle.details import Details
-from outwait.lifecycle.operation import Accepted, Operation, Situation
-from outwait.lifecycle.record import Attempt
-from outwait.lifecycle.timing import Pace
-from outwait.lifecycle.verdicts import Ended, Failed, Irrelevant, Landed, Running, Unseen, Verdict
-from outwait.providers.ovh.client import OvhClient
-from outwait.providers.ovh.ips import FAILED_STATUSES, Ip, IpApi, IpOutput, IpRequest, Task, describe
-from outwait.providers.ovh.vracks import VrackApi
-
-IpRequestT = TypeVar("IpRequestT", bound=IpRequest)
-
-
-class RouteDetails(Details):
-    baseline = ("after_task",)
-
-    # The IP's newest task before the write. If the reply is lost, our task is among the later ones.
-    after_task: int
-    # None for a park.
-    to: str | None
-    # The vRack whose API took the write, and so has its task.
-    vrack: str | None = None
-
-
-class RouteMemory(BaseModel):
-    # The destinations of our tasks that have hung, by task id. A later move replaces their attempts.
-    hung_tasks: dict[str, str | None] = {}
-
-
-@dataclass(frozen=True)
-class Routing:
-    ip: Ip
-    # The time by OVHcloud's clock, which dates its tasks.
-    now: datetime
-    # The task of the last attempt, and every one in flight, ours or anyone's.
-    task: Task | None
-    running: list[Task]
-    # The IP's newest task so far, which is not read while the last attempt's task is running.
-    newest_id: int = 0
-    newest: Task | None = None
-
-
-class _RouteIp(Operation[IpRequestT, Routing]):
-    output_model = IpOutput
-    default_timeout = 900
-    visibility_seconds = 60
-    nexthop: str | None = None
-
-    def __init__(self, request: IpRequestT, context: Context, started_at: datetime) -> None:
-        super().__init__(request, context, started_at)
-        self.api = IpApi(OvhClient(context, request.connection), request.ip)
-
-    @property
-    @abstractmethod
-    def to(self) -> str | None: ...
-
-    def identify(self) -> str:
-        return f"ovh/ip/{self.request.ip}"
-
-    def target(self) -> Json:
-        return {"routed_to": self.to}
-
-    def pace(self, observation: Routing) -> Pace:
-        return Pace(first_checks=(5, 32), interval=6)
-
-    def observe(self, situation: Situation) -> Routing:
-        attempt, now = situation.attempt, self.api.client.now()
-        task = self._task_of(attempt) if attempt else None
-        if task and task.is_running and not task.is_hung(now):
-            return Routing(self.api.read(), now, task, [task])
-        known = {task.task_id: task} if task and attempt and not RouteDetails.of(attempt).vrack else {}
-        ids = {*known, *self.api.task_ids()}
-        running = self.api.running_tasks() if ids - known.keys() else []
-        newest_id = max(ids, default=0)
-        newest = (known.get(newest_id) or self.api.task(newest_id)) if ids else None
-        # The routing is read after the tasks: one that ended before this read shows in it.
-        ip = self.api.read()
-        if self.to is None and ip.vrack:
-            running += self._vrack(ip.vrack).running_tasks()
-            ip = self.api.read()
-        in_flight = {each.task_id: each for each in (*running, task) if each and each.is_running}
-        return Routing(ip, now, task, list(in_flight.values()), newest_id, newest)
-
-    def judge(self, attempt: Attempt, observation: Routing, situation: Situation) -> Verdict:
-        task, to = observation.task, RouteDetails.of(attempt).to
-        arrived = observation.ip.service == to
-        if not attempt.is_open or task is None:
-            return Landed() if arrived else Unseen()
-        if task.is_running:
-            if task.is_hung(observation.now) and to != self.to:
-                return Irrelevant()
-            return Running(f"OVHcloud task {task.task_id} ({task.status})", str(task.task_id))
-        if task.status in FAILED_STATUSES:
-            message = f"OVHcloud task {task.task_id} ended {task.status}: {task.comment or 'no comment'}"
-            return Failed(ProviderFailed(message))
-        return Landed(proven=True) if arrived else Ended()
-
-    def decide(self, observation: Routing, situation: Situation) -> Decision:
-        step, arrived = self._step(observation.ip), observation.ip.service == self.to
-        # The destinations of our own tasks. OVHcloud does not always name a task's destination.
-        ours = RouteMemory.model_validate(situation.memory).hung_tasks
-        if observation.task and situation.attempt:
-            ours[str(observation.task.task_id)] = RouteDetails.of(situation.attempt).to
-        warnings, hung = [], {}
-        for task in observation.running:
-            name = str(task.task_id)
-            leads_there = ours.get(name, task.to) == self.to
-            if not task.is_hung(observation.now) or (name in ours and leads_there and not arrived):
-                reason = f"OVHcloud task {name} ({task.status}), already in flight"
-                return Wait(reason, then=None if leads_there else step)
-            warnings.append(f"OVHcloud task {name} has hung for over five minutes, and may yet move the IP.")
-            if name in ours:
-                hung[name] = ours[name]
-        if task_to_show := self._done_but_not_showing(observation):
-            reason = f"the routing to show OVHcloud task {task_to_show.task_id}, which has just ended"
-            return Wait(reason, then=None if task_to_show.to == self.to else step)
-        if not arrived:
-            vrack = None if self.to else observation.ip.vrack
-            write = RouteDetails(after_task=observation.newest_id, to=self.to, vrack=vrack)
-            memory = RouteMemory(hung_tasks=hung)
-            return write.step("move" if self.to else "park", step, warnings=warnings, memory=memory)
-        if self.nexthop and not situation.own_attempt:
-            warnings.append(
-                f"The IP is already at {self.to}. Its next hop can't be read, so it was left as it is."
-            )
-        return Done(warnings=warnings)
-
-    def act(self, step: Act, observation: Routing) -> Accepted:
-        vrack = RouteDetails.of(step).vrack
-        task = self._vrack(vrack).release() if vrack else self.api.route(self.to, self.nexthop)
-        return Accepted(str(task.task_id))
-
-    def describe(self, observation: Routing, situation: Situation) -> IpOutput:
-        return describe(observation.ip, observation.task or next(iter(observation.running), None))
-
-    def _step(self, ip: Ip) -> str:
-        if self.to:
-            return f"Move {self.request.ip} to {self.to}{f' through {self.nexthop}' if self.nexthop else ''}."
-        return f"Park {self.request.ip}{f', taking it out of the vRack {ip.vrack}' if ip.vrack else ''}."
-
-    def _vrack(self, name: str) -> VrackApi:
-        return VrackApi(self.api.client, name, self.request.ip)
-
-    def _task_of(self, attempt: Attempt) -> Task | None:
-        """The attempt's task or, if its reply was lost, the one that it most likely started."""
-        sent = RouteDetails.of(attempt)
-        if attempt.task:
-            return (self._vrack(sent.vrack) if sent.vrack else self.api).task(int(attempt.task))
-        if not attempt.is_open:
-            return None
-        if sent.vrack:
-            return next(iter(self._vrack(sent.vrack).running_tasks()), None)
-        ids = sorted(id for id in self.api.task_ids() if id > sent.after_task)
-        later = [task for task in map(self.api.task, ids) if task and task.routes]
-        # Prefer a task that names our destination, and fall back on one that names none.
-        return next((task for to in (sent.to, None) for task in later if task.to == to), None)
-
-    def _done_but_not_showing(self, observation: Routing) -> Task | None:
-        """Somebody else's move that has just ended, if the routing, which can lag, doesn't show it yet."""
-        task = observation.newest
-        if task is None or task is observation.task or task.status != "done" or task.done_date is None:
-            return None
-        is_recent = observation.now - task.done_date < timedelta(seconds=self.visibility_seconds)
-        return task if is_recent and task.routes and task.to not in (None, observation.ip.service) else None
+from outwait.errors import InvalidRequest, NotFound
+from outwait.fields import Text, field_error
+from outwait.lifecycle.decisions import Act, Decision, Fail
+from outwait.lifecycle.operation import Accepted, Situation
+from outwait.providers.ovh.destinations import Destinations
+from outwait.providers.ovh.ips import Ip, IpRequest, is_vrack, service_key
+from outwait.providers.ovh.routing import RouteIp, Routing
 
 
 class MoveRequest(IpRequest):
-    to: Text = Field(description="The service to route it to, such as ns3001.example.net")
+    to: Text = Field(description="The service or vRack to route it to, such as ns3001.example.net or pn-1234")
     nexthop: Annotated[Text, AfterValidator(lambda text: str(ipaddress.ip_address(text)))] | None = Field(
         None, description="For destinations that have several"
     )
 
+    @model_validator(mode="after")
+    def _check_nexthop(self) -> Self:
+        if self.nexthop and is_vrack(self.to):
+            raise field_error("nexthop", "cannot go with a vRack; remove it")
+        return self
 
-class MoveIp(_RouteIp[MoveRequest]):
+
+class MoveIp(RouteIp[MoveRequest]):
     """Route an IP to a service."""
 
     request_model = MoveRequest
@@ -195,10 +41,52 @@ class MoveIp(_RouteIp[MoveRequest]):
 
     @property
     def to(self) -> str:
-        return self.request.to
+        return service_key(self.request.to) or self.request.to
+
+    def observe(self, situation: Situation) -> Routing:
+        routing = super().observe(situation)
+        if not self.request.dry_run or routing.ip.is_at(self.to):
+            return routing
+        if not is_vrack(self.to):
+            return replace(routing, destinations=Destinations.read(self.api))
+        if not self._vrack(self.to).exists():
+            raise NotFound(f"The account has no vRack {self.to}.")
+        unlisted = Destinations(self.request.ip, [], unread="OVHcloud's list has no vRacks")
+        return replace(routing, destinations=unlisted)
+
+    def decide(self, observation: Routing, situation: Situation) -> Decision:
+        decision, destinations = super().decide(observation, situation), observation.destinations
+        if destinations is None:
+            return decision
+        objection = destinations.objection(self.request.to, self.nexthop)
+        if objection and isinstance(decision, Act):
+            return Fail(objection)
+        # While a move is in flight the list may be incomplete, so it can only raise a doubt.
+        if doubt := objection.message if objection else destinations.unread:
+            warning = f"The dry run could not confirm that {self.to} can take the IP: {doubt}"
+            return replace(decision, warnings=[*decision.warnings, warning])
+        return decision
+
+    def act(self, step: Act, observation: Routing) -> Accepted:
+        try:
+            return super().act(step, observation)
+        except InvalidRequest as refusal:
+            raise InvalidRequest(refusal.message, self._advice(observation.ip) or refusal.hint) from None
+
+    def _advice(self, ip: Ip) -> str | None:
+        if is_vrack(self.to):
+            return ip.service and f"The IP is at {ip.service}. Try `ovh.ip.park` first, then move it."
+        objection = Destinations.read(self.api).objection(self.request.to, self.nexthop)
+        return objection.message if objection else None
+
+    def _spelled_destination(self) -> str:
+        """OVHcloud may take only its own spelling, so an unusual one is looked up among the destinations."""
+        written = self.request.to
+        listed = Destinations.read(self.api).find(written) if written != self.to else None
+        return listed.service if listed else written
 
 
-class ParkIp(_RouteIp[IpRequest]):
+class ParkIp(RouteIp[IpRequest]):
     """Route an IP nowhere."""
 
     request_model = IpRequest
