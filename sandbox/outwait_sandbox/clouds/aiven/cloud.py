@@ -3,7 +3,7 @@
 import json
 import math
 from datetime import datetime, timedelta
-from ipaddress import IPv4Network
+from ipaddress import IPv4Interface
 from typing import Any
 from urllib.parse import unquote
 
@@ -181,17 +181,18 @@ def _find(vpcs: list[Vpc], vpc_id: str) -> Vpc:
 def _parse_create(request: httpx.Request) -> tuple[str, str]:
     try:
         body = json.loads(request.content)
-        cloud_name, network, _ = (
+        cloud_name, given, _ = (
             body["cloud_name"],
-            IPv4Network(body["network_cidr"]),
+            IPv4Interface(body["network_cidr"]),
             body["peering_connections"],
         )
     except KeyError as missing:
         raise _Refusal(400, f"Invalid input: {missing} is a required property") from None
     except (ValueError, TypeError) as error:
         raise _Refusal(400, f"Invalid input: {error}") from None
-    if not 20 <= network.prefixlen <= 24:
+    if not 20 <= given.network.prefixlen <= 24:
         raise _Refusal(400, "Invalid input for network_cidr: the prefix length must be between 20 and 24")
     if not str(cloud_name).startswith(CLOUD_PREFIXES):
         raise _Refusal(400, f"Invalid input for cloud_name: unknown cloud {cloud_name}")
-    return cloud_name, str(network)
+    # Aiven keeps a range as it was given, host bits included.
+    return cloud_name, str(given)

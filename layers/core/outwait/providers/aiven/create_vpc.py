@@ -35,7 +35,10 @@ class CreateVpc(VpcOperation[CreateRequest, VpcList]):
         equal = self._equal(observation.vpcs)
         if not equal:
             earlier = [vpc.id for vpc in observation.vpcs if vpc.network_cidr == self.request.network_cidr]
-            return CreateDetails(earlier_ids=earlier, **place).step("create", step)
+            # A real run gets Aiven's own answer, which `_explained` completes.
+            others = among(observation.vpcs, self.request.cloud_name) if self.request.dry_run else []
+            warnings = [_only_one(others)] if others else []
+            return CreateDetails(earlier_ids=earlier, **place).step("create", step, warnings=warnings)
         if len(live := [vpc for vpc in equal if vpc.is_live]) > 1:
             message = f"{len(live)} VPCs already have this cloud and range: {listed(live)}."
             return Fail(Conflict(message, "Delete all but one by vpc_id, then run the request again."))
@@ -67,9 +70,12 @@ class CreateVpc(VpcOperation[CreateRequest, VpcList]):
         if self._equal(neighbours) or not all(vpc.is_live for vpc in neighbours):
             return Transient(refusal.message)
         if neighbours:
-            hint = f"Aiven may allow only one VPC in a cloud, and this one has {listed(neighbours)}."
-            return type(refusal)(refusal.message, hint)
+            return type(refusal)(refusal.message, _only_one(neighbours))
         if isinstance(refusal, Conflict):
             # The VPC that is in the way may be too new to be listed.
             return Transient(refusal.message, patience=RetryLimit(self.visibility_seconds, refusal))
         return refusal
+
+
+def _only_one(neighbours: list[Vpc]) -> str:
+    return f"Aiven may allow only one VPC in a cloud, and this one has {listed(neighbours)}."

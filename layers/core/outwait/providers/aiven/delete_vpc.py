@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from outwait.errors import Conflict, NotFound, RetryLimit, Transient
+from outwait.canonical import canonical_network
+from outwait.errors import Conflict, InvalidRequest, NotFound, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import PeeredVpc, Vpc
 from outwait.providers.aiven.requests import VpcRequest
@@ -37,7 +38,8 @@ class DeleteVpc(NamedVpc[DeleteRequest, Occupancy], VpcOperation[DeleteRequest, 
     @property
     def _network_cidr(self) -> str | None:
         """The range that `identify` found. A VPC that appears in the cloud later is never deleted."""
-        return self.resource.removeprefix(self.record_key).lstrip("/") or None
+        # A run that began under the first release has the range as Aiven spelled it.
+        return canonical_network(self.resource.removeprefix(self.record_key).lstrip("/")) or None
 
     def target(self) -> Json:
         return {self._network_cidr or CLOUD_HAS_A_VPC: False}
@@ -78,9 +80,9 @@ class DeleteVpc(NamedVpc[DeleteRequest, Occupancy], VpcOperation[DeleteRequest, 
     def act(self, step: Act, observation: Occupancy) -> Accepted:
         try:
             self.aiven.delete_vpc(self.request.project, DeleteDetails.of(step).vpc_id)
-        except (Conflict, NotFound) as refusal:
+        except (Conflict, InvalidRequest, NotFound) as refusal:
             # Whatever the refusal, read once more, since somebody else may have just deleted the VPC.
-            seconds = _MACHINES_LINGER_SECONDS if "there are services" in refusal.message else 1
+            seconds = _MACHINES_LINGER_SECONDS if "services" in refusal.message.lower() else 1
             raise Transient(refusal.message, patience=RetryLimit(seconds, refusal)) from None
         return Accepted()
 

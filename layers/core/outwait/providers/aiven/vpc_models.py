@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
+from outwait.canonical import ShownId
 from outwait.lifecycle.details import Details
 from outwait.providers.aiven.client import Vpc
 
@@ -17,13 +18,13 @@ class CreateDetails(Details):
     baseline = ("earlier_ids",)
 
     # The VPCs that had this range before the write, so none of them can be the new one.
-    earlier_ids: list[str]
+    earlier_ids: list[ShownId]
     cloud_name: str
     network_cidr: str
 
 
 class DeleteDetails(Details):
-    vpc_id: str
+    vpc_id: ShownId
     cloud_name: str
 
 
