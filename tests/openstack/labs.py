@@ -97,7 +97,7 @@ class SimulatedLab(Lab):
         self.state.servers[server_id].status = "ERROR"
 
     def delete_server(self, server_id):
-        del self.state.servers[server_id]
+        self.wire.delete_server(server_id, ports_linger=0)
 
     def add_network(self):
         return self.wire.add_network("192.168.1.0/24")

@@ -245,3 +245,39 @@ def test_a_server_in_an_unknown_status_is_waited_for_and_named(simulated):
     result = simulated.world.run(attach(server, network_id=simulated.add_network(), timeout=10))
     assert (result["status"], simulated.writes()) == ("TIMED_OUT", [])
     assert "HIBERNATING" in result["error"]["message"]
+
+
+@pytest.mark.parametrize("by", ["port", "address"])
+@pytest.mark.parametrize(("linger", "code"), [(40, None), (3600, "Conflict")])
+def test_what_a_deleted_server_still_holds_is_waited_for_for_a_minute(simulated, by, linger, code):
+    old, new, network = simulated.add_server(), simulated.add_server(), simulated.add_network()
+    address = {"network_id": network, "fixed_ip": "192.168.1.50"}
+    wanted = {"port_id": simulated.add_port(network)} if by == "port" else address
+    simulated.world.ok(attach(old, **wanted))
+    simulated.wire.delete_server(old, ports_linger=linger)
+
+    result = simulated.world.run(attach(new, **wanted))
+
+    assert ((result["error"] or {}).get("code"), len(simulated.interfaces(new))) == (code, int(not code))
+    assert min(linger, 60) <= result["elapsed_seconds"] < 120
+
+
+def test_a_port_is_attached_once_its_detach_from_another_server_has_ended(lab):
+    old, new, port = lab.add_server(), lab.add_server(), lab.add_port(lab.add_network())
+    lab.attach(old, port_id=port)
+    lab.slow("detach", 20)
+    lab.call("nova", "DELETE", f"/servers/{old}/os-interface/{port}")
+
+    lab.world.ok(attach(new, port_id=port))
+
+    assert ([each["port_id"] for each in lab.interfaces(new)], len(lab.writes()) > 1) == ([port], True)
+
+
+def test_a_detach_that_meets_a_404_reads_again(simulated):
+    server = simulated.add_server()
+    port = simulated.attach(server, net_id=simulated.add_network())
+    simulated.slow("detach", 0)
+    gone = {"itemNotFound": {"code": 404, "message": f"Port id {port} could not be found."}}
+    simulated.wire.inject(Fault("answer_after", DETACH, status=404, body=gone))
+
+    assert simulated.world.ok(detach(server, port))["output"]["attached"] is False

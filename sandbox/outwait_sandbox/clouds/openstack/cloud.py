@@ -1,6 +1,7 @@
 """The cloud itself: which service answers, what falls due, and what it starts with."""
 
 import heapq
+from datetime import timedelta
 from ipaddress import IPv4Network
 from typing import Any
 
@@ -55,6 +56,13 @@ class OpenStackCloud(SimulatedCloud[OpenStackState]):
         self.state.servers[server.id] = server
         return server
 
+    def delete_server(self, server_id: str, ports_linger: float = 15) -> None:
+        """The server goes at once, but its ports stay in use until the hypervisor has destroyed it."""
+        del self.state.servers[server_id]
+        for port in self.state.ports.values():
+            if port.server_id == server_id:
+                port.freed_at = self.clock.now() + timedelta(seconds=ports_linger)
+
     def add_network(self, cidr: str, *, id: str | None = None) -> str:
         network_id = id or self.state.new_id()
         self.state.networks[network_id] = IPv4Network(cidr)
@@ -101,6 +109,9 @@ class OpenStackCloud(SimulatedCloud[OpenStackState]):
         return response
 
     def advance(self) -> None:
+        for port in list(self.state.ports.values()):
+            if port.freed_at and port.freed_at <= self.now:
+                compute.free_port(self.state, port)
         jobs = self.state.jobs
         while jobs and jobs[0].due <= self.now:
             job = heapq.heappop(jobs)

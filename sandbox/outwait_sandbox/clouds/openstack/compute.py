@@ -91,10 +91,14 @@ def finish(state: OpenStackState, job: Job) -> None:
     elif port is None or port.server_id != server.id:
         failed = True
     elif (job.step, failed) in (("attach", True), ("detach", False)):
-        port.server_id = port.tag = None
-        if port.made_by_nova:
-            del state.ports[port.id]
+        free_port(state, port)
     action.finished, action.failed_event = job.due, event if failed else None
+
+
+def free_port(state: OpenStackState, port: Port) -> None:
+    port.server_id = port.tag = port.freed_at = None
+    if port.made_by_nova:
+        del state.ports[port.id]
 
 
 def _admit(server: Server, verb: str, statuses: set[str]) -> None:

@@ -54,6 +54,8 @@ class Port(BaseModel):
     server_id: str | None = None
     tag: str | None = None
     made_by_nova: bool = False
+    # When Nova lets go of it, if its server has been deleted.
+    freed_at: datetime | None = None
 
 
 class Balancer(BaseModel):

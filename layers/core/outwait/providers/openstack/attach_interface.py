@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from outwait.errors import Conflict, InvalidRequest, NotFound, OutwaitError, Transient
+from outwait.errors import Conflict, InvalidRequest, NotFound, OutwaitError, RetryLimit, Transient
 from outwait.fields import Text, field_error
 from outwait.http import Reply
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
@@ -18,6 +18,9 @@ from outwait.providers.openstack.interfaces import (
 from outwait.providers.openstack.keystone import reason_in
 from outwait.providers.openstack.nova import Attached, request_id
 from outwait.providers.openstack.requests import Id, Tag
+
+# Nova frees the ports and addresses of a deleted server only some seconds after it has taken the delete.
+_FREEING_SECONDS = 60
 
 _Address = Annotated[Text, AfterValidator(lambda text: str(ip_address(text)))]
 
@@ -77,7 +80,13 @@ class AttachInterface(InterfaceOperation[AttachRequest]):
         reply = self.nova.send("POST", f"/servers/{request.instance_id}/os-interface", json=body)
         if reply.status == 500 and (task := self._task_behind(reply)):
             return Accepted(task)
-        self.nova.checked(reply).parse(Attached)
+        try:
+            self.nova.checked(reply).parse(Attached)
+        except Conflict as refusal:
+            # The wording is not relied on. If the server's own state is the cause, the next read says so.
+            hint = "If another server has the port or the address, detach it there first."
+            limit = RetryLimit(_FREEING_SECONDS, Conflict(refusal.message, hint))
+            raise Transient(refusal.message, patience=limit) from None
         return Accepted()
 
     def _task_behind(self, reply: Reply) -> str | None:

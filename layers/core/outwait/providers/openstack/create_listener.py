@@ -1,17 +1,25 @@
 """openstack.listener.create"""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from outwait.canonical import any_case, canonical_id
 from outwait.errors import Conflict, InvalidRequest
 from outwait.fields import Integer, Text, field_error, quoted
 from outwait.lifecycle.operation import Accepted, Act, Decision, Fail, Json, Situation, Wait
 from outwait.providers.openstack.listener_models import ListenerDetails, ListenerState
-from outwait.providers.openstack.listener_settings import ListenerSettings, differing, verifiable
+from outwait.providers.openstack.listener_settings import (
+    ListenerSettings,
+    differing,
+    verifiable,
+    with_defaults,
+)
 from outwait.providers.openstack.listeners import ListenerOperation, key_of, no_such
 from outwait.providers.openstack.octavia import LISTENERS, OneListener
 from outwait.providers.openstack.requests import Id, OpenStackRequest
+
+_Protocol = Literal["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "UDP", "SCTP", "PROMETHEUS"]
 
 # Octavia documents these, but answers 500 to them outside the creation of a whole load balancer.
 _INLINE = {
@@ -22,7 +30,7 @@ _INLINE = {
 
 class CreateRequest(ListenerSettings, OpenStackRequest):
     loadbalancer_id: Id = Field(description="The load balancer's ID")
-    protocol: Literal["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "UDP", "SCTP", "PROMETHEUS"] = Field(
+    protocol: Annotated[_Protocol, any_case(*get_args(_Protocol))] = Field(
         description="HTTPS passes TLS through; TERMINATED_HTTPS ends it"
     )
     protocol_port: Annotated[Integer, Field(ge=1, le=65535)] = Field(description="1 to 65535")
@@ -55,7 +63,7 @@ class CreateListener(ListenerOperation[CreateRequest]):
         return key_of(self.request.loadbalancer_id, self.request.protocol, self.request.protocol_port)
 
     def target(self) -> Json:
-        return {"exists": True, "protocol": self.request.protocol, **self.request.settings()}
+        return {"exists": True, "protocol": self.request.protocol, **with_defaults(self.request.settings())}
 
     def observe(self, situation: Situation) -> ListenerState:
         request, attempt = self.request, situation.attempt
@@ -75,7 +83,7 @@ class CreateListener(ListenerOperation[CreateRequest]):
         if balancer is None or balancer.provisioning_status == "PENDING_DELETE":
             return Fail(no_such("load balancer", request.loadbalancer_id))
         for name, given in (("project_id", request.project_id), ("tenant_id", request.tenant_id)):
-            if given not in (None, balancer.project_id):
+            if given and canonical_id(given) != canonical_id(balancer.project_id):
                 problem = f"{quoted(given)} is not the load balancer's project, {balancer.project_id}."
                 return Fail(InvalidRequest(f"{name}: {problem}", "Correct it, or leave it out."))
         wanted = verifiable(request.settings())

@@ -1,5 +1,6 @@
 """openstack.interface.detach"""
 
+from outwait.errors import NotFound, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Json, Situation
 from outwait.providers.openstack.interfaces import InterfaceOperation, PortRequest, ServerPorts
 from outwait.providers.openstack.nova import request_id
@@ -24,4 +25,8 @@ class DetachInterface(InterfaceOperation[PortRequest]):
 
     def act(self, step: Act, observation: ServerPorts) -> Accepted:
         path = f"/servers/{self.request.instance_id}/os-interface/{self.request.port_id}"
-        return Accepted(request_id(self.nova.call("DELETE", path)))
+        try:
+            return Accepted(request_id(self.nova.call("DELETE", path)))
+        except NotFound as refusal:
+            # Read once more, since somebody else may have just deleted the port or the server.
+            raise Transient(refusal.message, patience=RetryLimit(1, refusal)) from None

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from ipaddress import ip_address
 from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
+from outwait.canonical import canonical_address
 from outwait.context import Context
 from outwait.errors import Conflict, ProviderFailed
 from outwait.lifecycle.decisions import Act, Decision, Fail, Wait
@@ -48,7 +48,7 @@ class InterfaceDetails(Details):
             self.port_id in (None, interface.port_id)
             and self.network_id in (None, interface.net_id)
             and self.fixed_ip
-            in (None, *(str(ip_address(each.ip_address)) for each in interface.fixed_ips or []))
+            in (None, *(canonical_address(each.ip_address) for each in interface.fixed_ips or []))
             and self.tag in (None, interface.tag)
         )
 

@@ -92,6 +92,13 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, ListenerS
             message = f"The load balancer {balancer.id} is in ERROR, and takes no changes."
             hint = "Have the cloud's operator fail it over, then run the request again."
             return Fail((ProviderFailed if wrote else Conflict)(message, hint))
+        if (
+            self.request.dry_run
+            and balancer
+            and isinstance(then, Act)
+            and (pool := _foreign_pool(then, balancer))
+        ):
+            return Fail(NotFound(f"default_pool_id: the load balancer {balancer.id} has no pool {pool}."))
         if balancer and balancer.provisioning_status != "ACTIVE":
             return Wait(f"the load balancer, which is {balancer.provisioning_status}", then=plan)
         if listener and listener.provisioning_status not in ("ACTIVE", "ERROR"):
@@ -124,6 +131,12 @@ class ListenerOperation(ListenerReading[RequestT], Operation[RequestT, ListenerS
         body = {"listener": for_update(write.settings)}
         self.octavia.call("PUT", f"{LISTENERS}/{write.listener_id}", json=body).parse(OneListener)
         return Accepted()
+
+
+def _foreign_pool(step: Act, balancer: Balancer) -> str | None:
+    """The pool that Octavia would refuse. A real run leaves this to Octavia, whose answer is never stale."""
+    pool: str | None = ListenerDetails.of(step).settings.get("default_pool_id")
+    return None if balancer.pools is None or pool in [each.id for each in balancer.pools] else pool
 
 
 def _shows(attempt: Attempt, listener: Listener) -> bool:

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from outwait.fields import field_error
 from outwait.lifecycle.operation import Decision, Fail, Json, Situation
 from outwait.providers.openstack.listener_models import ListenerState
-from outwait.providers.openstack.listener_settings import ListenerSettings, verifiable
+from outwait.providers.openstack.listener_settings import ListenerSettings, verifiable, with_defaults
 from outwait.providers.openstack.listeners import ListenerById, ListenerOperation, ListenerRequest, no_such
 
 _IMMUTABLE = {"loadbalancer_id", "protocol", "protocol_port", "project_id", "tenant_id"}
@@ -34,7 +34,7 @@ class UpdateListener(ListenerById[UpdateRequest], ListenerOperation[UpdateReques
     request_model = UpdateRequest
 
     def target(self) -> Json:
-        return {"exists": True, **self.request.settings()}
+        return {"exists": True, **with_defaults(self.request.settings())}
 
     def decide(self, observation: ListenerState, situation: Situation) -> Decision:
         listener, balancer, attempt = observation.listener, observation.balancer, situation.own_attempt
