@@ -14,6 +14,7 @@ _NEW_NAMES = {
     "outwait_cli.tour": "outwait_sandbox.demo",
     "outwait_cli.applying": "outwait_cli.clusters.applying",
     "outwait_cli.forecast": "outwait_cli.clusters.forecast",
+    "outwait_cli.rendering.week": "outwait_cli.clusters.week",
     "outwait_cli.following": "outwait_cli.running.following",
     "outwait_cli.mode": "outwait_cli.running.mode",
     "outwait_cli.inputs": "outwait_cli.documents.loading",

@@ -167,8 +167,8 @@ def preview(
     """
     from outwait.clock import rfc3339
     from outwait_cli.clusters.forecast import forecast
+    from outwait_cli.clusters.week import show_forecast
     from outwait_cli.documents.loading import load_clusters
-    from outwait_cli.rendering.week import show_forecast
 
     forecasts = [
         forecast(cluster.definition, start, days, whole_days=not as_json) for cluster in load_clusters([file])
