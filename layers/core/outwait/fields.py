@@ -1,6 +1,7 @@
 """The base of every model that users write, and errors that name the field and the fix."""
 
 import difflib
+import math
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
@@ -18,12 +19,25 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from outwait.errors import InvalidRequest
+from outwait.wording import counted
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 MAX_TIMEOUT_SECONDS = 12 * 3600
 _SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _PROBLEMS_SHOWN = 5
+# Our words for pydantic's types of error.
+_PROBLEMS = {
+    "missing": "is required; add it",
+    "string_too_short": "is empty; give a value (is a variable unset?)",
+    "string_type": "must be text; put it in quotes",
+    **dict.fromkeys(("model_type", "dict_type"), "must be an object of fields and values"),
+    **dict.fromkeys(("list_type", "tuple_type"), "must be a list, such as [a, b]"),
+    **dict.fromkeys(("bool_parsing", "bool_type"), "must be true or false"),
+    **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "must be a whole number"),
+    **dict.fromkeys(("float_parsing", "float_type"), "must be a number, such as 1.5"),
+    "finite_number": "must be an ordinary number, not NaN or infinity",
+}
 
 
 def quoted(value: object) -> str:
@@ -33,9 +47,19 @@ def quoted(value: object) -> str:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    names = sorted(choices)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.5)
+    """The choice that `word` looks like a slip for, or else all the choices. A wrong guess would mislead."""
+    names, typed = sorted(choices), word.lower()[:80]
+    alike = [name for name in names if _resembles(typed, name)]
+    nearest = difflib.get_close_matches(typed, alike, n=1, cutoff=0)
     return f"did you mean {nearest[0]!r}?" if nearest else f"use one of {', '.join(names)}"
+
+
+def _resembles(typed: str, name: str) -> bool:
+    if "." in name and typed.count(".") == name.count("."):
+        # A long shared prefix would make cluster.stop look like cluster.list, so each part must match.
+        return all(map(_resembles, typed.split("."), name.split(".")))
+    is_part = len(typed) >= 3 and (typed in name or typed.startswith(name))
+    return is_part or difflib.SequenceMatcher(None, typed, name).ratio() >= (0.8 if "." in name else 0.65)
 
 
 def parse_duration(value: object) -> int:
@@ -77,6 +101,12 @@ def _not_boolean(value: object, wanted: str = "a number") -> object:
     return value
 
 
+def _finite(number: float) -> float:
+    if not math.isfinite(number):
+        raise ValueError(_PROBLEMS["finite_number"])
+    return number
+
+
 Text = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=255),
@@ -86,7 +116,7 @@ Text = Annotated[
 """One line that names something. Never empty, so an unset variable cannot pass for a value."""
 
 Integer = Annotated[int, BeforeValidator(lambda value: _not_boolean(value, "a whole number"))]
-Number = Annotated[float, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(_not_boolean), AfterValidator(_finite)]
 
 Timeout = Annotated[int, BeforeValidator(_parse_timeout), WithJsonSchema({"type": ["integer", "string"]})]
 
@@ -110,8 +140,10 @@ ConnectionName = Annotated[
 class Model(BaseModel):
     """Refuses unknown fields, with the nearest valid name."""
 
+    # `defer_build` must stay off. Pydantic would build each model at its first use, without a lock, and a
+    # second thread that arrives just then deletes the schema that the first is about to read.
     model_config = ConfigDict(
-        extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True, str_strip_whitespace=True
+        extra="forbid", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True
     )
 
     @model_validator(mode="before")
@@ -149,21 +181,17 @@ def _path(detail: ErrorDetails) -> tuple[str | int, ...]:
 
 
 def _problem(detail: ErrorDetails) -> str:
-    match detail["type"]:
-        case "missing":
-            return "is required; add it"
-        case "string_too_short":
-            return "is empty; give a value (is a variable unset?)"
-        case "string_type" if detail["input"] is None:
-            return "has no value; give one (is a variable unset?)"
-        case "string_type":
-            return "must be text; put it in quotes"
-        case "model_type" | "dict_type":
-            return "must be an object of fields and values"
-        case "list_type" | "tuple_type":
-            return "must be a list, such as [a, b]"
-        case "bool_parsing" | "bool_type":
-            return "must be true or false"
-        case "int_parsing" | "int_type" | "int_from_float":
-            return "must be a whole number"
-    return detail["msg"].removeprefix("Value error, ").replace("Input should", "must", 1)
+    kind, given, limits = detail["type"], detail["input"], detail.get("ctx", {})
+    if kind.endswith("_type") and given is None and detail["loc"]:
+        return "has no value; give one (is a variable unset?)"
+    if kind == "string_type" and isinstance(given, list | dict):
+        return f"must be one value, not {'a list' if isinstance(given, list) else 'an object'}"
+    if kind == "too_short":
+        return f"must have at least {counted(limits['min_length'], 'item')}"
+    if kind == "too_long":
+        return f"must have at most {counted(limits['max_length'], 'item')}"
+    if kind == "string_too_long":
+        return f"must have at most {counted(limits['max_length'], 'character')}"
+    return _PROBLEMS.get(kind) or detail["msg"].removeprefix("Value error, ").replace(
+        "Input should", "must", 1
+    )
