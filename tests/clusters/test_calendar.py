@@ -131,3 +131,16 @@ def test_an_always_awake_calendar_has_boundaries_only_around_days_off():
 def test_a_calendar_without_windows_closes_every_midnight():
     latest = calendar().latest_boundary(utc("2027-03-01T12:00"))
     assert (latest.at, latest.action) == (utc("2027-02-28T23:00"), "hibernate")
+
+
+@pytest.mark.parametrize("windows", [["Mon-Sun 00:00-24:00"], ["Mon-Sun 22:00-06:00", "Mon-Sun 06:00-22:00"]])
+@pytest.mark.parametrize("holidays", [["2027-03-28"], ["2026-12-24..2027-01-03", "2027-10-31"], ["FR"]])
+def test_skipping_weeks_without_days_off_loses_no_boundary(monkeypatch, windows, holidays):
+    def boundaries():
+        always = calendar(*windows, holidays=holidays)
+        moments = [utc("2027-03-20T12:00") + number * DAY for number in range(14)]
+        return [(always.latest_boundary(at), list(islice(always.boundaries_after(at), 4))) for at in moments]
+
+    skipping = boundaries()
+    monkeypatch.setattr(Calendar, "_has_day_off_near", lambda *_: True)
+    assert skipping == boundaries()

@@ -27,6 +27,7 @@ def validate(
     Example:
       outwait validate events/cluster.wake.json clusters/
     """
+    from outwait.context import OfficeHours
     from outwait_cli.documents import Document, loading
 
     clusters: list[loading.Cluster] = []
@@ -41,6 +42,9 @@ def validate(
 
     checked = loading.load_each(loading.files_in(paths), check)
     loading.refuse_repeated_names(clusters)
+    for cluster in clusters:
+        for warning in cluster.definition.calendar(OfficeHours()).warnings():
+            terminal.warn(f"{cluster.place}: {warning}")
     if as_json:
         for item in checked:
             terminal.write_json(item)

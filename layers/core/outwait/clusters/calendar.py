@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 from typing import Literal, TypeVar
 from zoneinfo import ZoneInfo
 
-from outwait.clusters.days_off import DaysOff
+from outwait.clusters.days_off import DaysOff, holiday_warnings
 from outwait.clusters.windows import MINUTES_PER_DAY, Window
-from outwait.clusters.zones import on_day
+from outwait.clusters.zones import on_day, zone_warnings
 
 HORIZON_WEEKS = 54
 
@@ -46,7 +46,7 @@ class Calendar:
         self.days_off = tuple(days_off)
         self._joins = _midnight_joins(self.windows) if joins_at_midnight else ()
         closings = _usual_closings(self.windows + self._joins)
-        self._always_awake = bool(self.windows) and not closings and not self.days_off
+        self._fills_the_week = bool(self.windows) and not closings
         self._usual_closings = closings or {0}
 
     def is_awake(self, moment: datetime) -> bool:
@@ -69,12 +69,26 @@ class Calendar:
         """The entry that keeps windows from opening on a local day."""
         return next((entry for entry in self.days_off if day in entry), None)
 
+    def warnings(self) -> list[str]:
+        """Of a zone or holidays that are valid, but probably not what was meant."""
+        return [*zone_warnings(self.zone), *holiday_warnings(self.days_off)]
+
     def _local_day(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
 
     def _weeks(self, first: date, step: timedelta) -> Iterator[list[Boundary]]:
-        for count in range(0 if self._always_awake else HORIZON_WEEKS):
-            yield self._week_from(first + count * step)
+        if self._fills_the_week and not self.days_off:
+            return
+        for start in (first + count * step for count in range(HORIZON_WEEKS)):
+            if not self._fills_the_week or self._has_day_off_near(start):
+                yield self._week_from(start)
+
+    def _has_day_off_near(self, first: date) -> bool:
+        """Windows that fill the week close only around days off, so other weeks need not be worked out.
+
+        A window that would have opened on a day off can last into the next, hence the margins.
+        """
+        return any(entry.overlaps(first - 2 * _DAY, first + _WEEK + _DAY) for entry in self.days_off)
 
     def _week_from(self, first: date) -> list[Boundary]:
         # The first and last spans are cut off where the range ends, which looks like an opening or a closing.

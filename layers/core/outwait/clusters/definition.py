@@ -125,9 +125,12 @@ class Definition(Model):
         )
 
     def calendar_warnings(self, office: OfficeHours) -> list[str]:
-        if self.timezone or office.timezone:
-            return []
-        return [f"{self.name} has no `timezone`, and there is no stack to give one, so its hours are UTC."]
+        warnings = self.calendar(office).warnings()
+        if not (self.timezone or office.timezone):
+            warnings.append(
+                f"{self.name} has no `timezone`, and there is no stack to give one, so its hours are UTC."
+            )
+        return warnings
 
     def serialise(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

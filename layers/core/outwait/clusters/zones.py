@@ -1,11 +1,38 @@
 """Time zones, and the instant at which a local time falls due."""
 
+import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
+
+# What people mean by an abbreviation. Some stand for several places.
+_ABBREVIATIONS = {
+    abbreviation: zones
+    for abbreviations, zones in {
+        "et est edt": "America/New_York",
+        "ct cdt": "America/Chicago",
+        "cst": "America/Chicago or Asia/Shanghai",
+        "mt mst mdt": "America/Denver or America/Phoenix",
+        "pt pst pdt": "America/Los_Angeles",
+        "brt": "America/Sao_Paulo",
+        "gmt bst uk": "Europe/London",
+        "west": "Europe/Lisbon",
+        "cest mez mesz": "Europe/Paris or Europe/Berlin",
+        "eest": "Europe/Athens or Europe/Helsinki",
+        "ist": "Asia/Kolkata, Europe/Dublin or Asia/Jerusalem",
+        "sgt": "Asia/Singapore",
+        "jst": "Asia/Tokyo",
+        "kst": "Asia/Seoul",
+        "aest aedt": "Australia/Sydney or Australia/Brisbane",
+        "nzst nzdt": "Pacific/Auckland",
+    }.items()
+    for abbreviation in abbreviations.split()
+}
+_USE_A_CITY = "use an IANA name such as Europe/Paris"
 
 
 def parse_zone(text: str) -> ZoneInfo:
@@ -14,10 +41,27 @@ def parse_zone(text: str) -> ZoneInfo:
     wanted = text.strip().casefold()
     if wanted in names:
         return _load(names[wanted])
-    spellings = {key.rpartition("/")[2]: name for key, name in names.items() if "etc/" not in key} | names
-    nearest = get_close_matches(wanted[:64].replace(" ", "_"), spellings, n=1, cutoff=0.8)
-    fix = f"did you mean {spellings[nearest[0]]!r}?" if nearest else "use an IANA name such as Europe/Paris"
-    raise ValueError(f"{text!r} is not a time zone; {fix}")
+    raise ValueError(f"{text!r} is not a time zone; {_fix_for(wanted[:64].replace(' ', '_'))}")
+
+
+def zone_warnings(zone: ZoneInfo) -> Iterator[str]:
+    """A few IANA names don't mean what they seem to: EST has no summer time, and Etc/GMT+5 is UTC-5."""
+    meant = _ABBREVIATIONS.get(zone.key.casefold())
+    if meant or re.fullmatch("Etc/GMT[+-][1-9][0-9]?", zone.key):
+        hours = (datetime.now(zone).utcoffset() or timedelta()) // timedelta(hours=1)
+        fix = f"use {meant}" if meant else _USE_A_CITY
+        offset = f"UTC{hours:+}" if hours else "UTC"
+        yield f"The time zone {zone.key} is {offset} all year, with no summer time. For local time, {fix}."
+
+
+def _fix_for(wanted: str) -> str:
+    if wanted in _ABBREVIATIONS:
+        return f"use {_ABBREVIATIONS[wanted]}"
+    # Abbreviations and offsets that differ by one character are hours apart, so none is ever suggested.
+    places = {key: name for key, name in _zone_names().items() if "etc/" not in key and not name.isupper()}
+    spellings = {key.rpartition("/")[2]: name for key, name in places.items()} | places
+    nearest = get_close_matches(wanted, spellings, n=1, cutoff=0.8 if len(wanted) > 4 else 1)
+    return f"did you mean {spellings[nearest[0]]!r}?" if nearest else _USE_A_CITY
 
 
 def local_to_utc(local: datetime, zone: ZoneInfo) -> datetime:
