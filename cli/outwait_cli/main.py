@@ -14,7 +14,7 @@ from outwait_cli import terminal
 from outwait_cli.commands import cluster, connections, demo, describe, executions, run, sandbox
 from outwait_cli.documents.refusals import Refusals
 
-FAILED, REFUSED = 1, 2
+FAILED, REFUSED, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -89,4 +89,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    sys.exit(execute(sys.argv[1:]))
+    echo_was_off = terminal.echo_is_off()
+    status = execute(sys.argv[1:])
+    if status == INTERRUPTED:
+        # A prompt that was abandoned in another thread never puts the terminal right.
+        if terminal.echo_is_off() and not echo_was_off:
+            terminal.turn_echo_on()
+        # A normal exit waits for every thread pool, whose calls may be stuck on a slow provider.
+        # Nothing is left unwritten, since each line is flushed as it is printed.
+        os._exit(status)
+    sys.exit(status)

@@ -3,8 +3,9 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from threading import RLock
 from typing import TYPE_CHECKING, TextIO
 
 from outwait.errors import OutwaitError
@@ -18,6 +19,41 @@ Part = str | tuple[str, str]
 
 _UNWRAPPED = 100_000
 _NARROWEST_COLUMN = 16
+
+
+# Whoever asks the user something holds this lock, and so does whoever draws a display that redraws itself.
+PROMPT = RLock()
+live_displays: list[Callable[[], None]] = []
+"""The function that clears each such display."""
+
+
+@contextmanager
+def prompting() -> Iterator[None]:
+    """Clears the spinner and keeps it away, since its next frame would erase a prompt."""
+    with PROMPT:
+        for clear in live_displays:
+            clear()
+        yield
+
+
+def echo_is_off() -> bool:
+    """Whether the terminal hides what is typed, as it does while a password or code is asked for."""
+    if sys.platform == "win32":
+        return False
+    import termios
+
+    try:
+        return not termios.tcgetattr(sys.stderr)[3] & termios.ECHO
+    except (termios.error, OSError):
+        return False
+
+
+def turn_echo_on() -> None:
+    import termios
+
+    settings = termios.tcgetattr(sys.stderr)
+    settings[3] |= termios.ECHO
+    termios.tcsetattr(sys.stderr, termios.TCSANOW, settings)
 
 
 def printable(words: str) -> str:

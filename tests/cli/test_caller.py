@@ -36,12 +36,12 @@ def reachable(deployed, monkeypatch):
 def answering(monkeypatch, event, handler):
     """Registers a botocore event handler in the sessions that commands make."""
 
-    def session(**options):
-        made = boto3.Session(**options)
+    def session():
+        made = boto3.Session()
         made.events.register(event, handler)
         return made
 
-    monkeypatch.setattr("outwait_cli.backends.stack.boto3", SimpleNamespace(Session=session))
+    monkeypatch.setattr("outwait_cli.backends.stack.logged_in_session", session)
 
 
 def test_the_caller_is_the_aws_identity(outwait):

@@ -187,3 +187,58 @@ def test_a_reader_that_leaves_early_causes_no_error(outwait):
     process.stdout.close()
     assert (process.stderr.read(), process.wait(timeout=60)) == ("", 0)
     process.stderr.close()
+
+
+def test_ctrl_c_ends_the_command_while_a_provider_is_not_answering(outwait, clouds, serving, save, tmp_path):
+    """The server answers only once the command has exited."""
+    is_stuck, has_exited = threading.Event(), threading.Event()
+
+    def hang_after_a_write():
+        if clouds.gcp.effects:
+            is_stuck.set()
+            has_exited.wait()
+
+    with serving(clouds.gcp, hang_after_a_write):
+        outwait("cluster", "apply", "-", *LOCAL, stdin=SHOP)
+        process = spawn("cluster", "hibernate", "shop", *LOCAL, "--verbose")
+        try:
+            assert is_stuck.wait(timeout=60)
+            process.send_signal(signal.SIGINT)
+            _, err = process.communicate(timeout=60)
+        finally:
+            has_exited.set()
+        # Had it waited for the call to time out, the handler would have logged a retry.
+        assert (process.returncode, "Waiting" in err, "Traceback" in err) == (130, False, False)
+        assert (
+            Record.load(SqliteStore(tmp_path / "state"), "cluster/shop").holder(clouds.gcp.clock.now())
+            is None
+        )
+        assert outwait("cluster", "hibernate", "shop", *LOCAL).status == 0
+    assert len(clouds.gcp.effects) == 2
+
+
+def damage(records):
+    """The first page, which holds the header and the schema, stays whole."""
+    whole = records.read_bytes()
+    with records.open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\xff" * (len(whole) - 4096))
+        # This is the change counter. Another value makes open connections read the file again.
+        file.seek(24)
+        file.write(b"\x7f")
+
+
+@pytest.mark.parametrize("command", [("cluster", "list"), ("sweep",)])
+def test_damaged_records_are_refused_by_their_files_name(outwait, tmp_path, command):
+    assert outwait("cluster", "list", "--local").status == 0
+    damage(records := tmp_path / "state" / "records.sqlite3")
+    ran = outwait(*command, "--local")
+    assert (ran.status, f"The records in {records} cannot be used" in ran.err) == (2, True)
+
+
+def test_records_that_are_damaged_in_mid_run_fail_it_without_retries(outwait, clouds, serving, tmp_path):
+    records = tmp_path / "state" / "records.sqlite3"
+    with serving(clouds.ovh, lambda: damage(records)):
+        (result,) = outwait("run", "-", *LOCAL, stdin=MOVE).lines
+    assert str(records) in result["error"]["message"]
+    assert (result["polls"], clouds.ovh.effects) == (0, [])

@@ -4,6 +4,7 @@ from outwait.registry import OPERATIONS
 from outwait_cli.documents.reference import example_request
 
 MOVE = example_request("ovh.ip.move")
+ALWAYS = {"awake": ["Mon-Sun 00:00-24:00"], "holidays": []}
 
 
 def test_the_demo_shows_every_operation_a_failure_and_a_night(outwait, tmp_path):
@@ -30,3 +31,10 @@ def test_the_sandbox_keeps_its_state_until_it_is_reset(outwait):
     assert not outwait("run", "-", "--sandbox", "--json", stdin=MOVE).lines[0]["changed"]
     assert outwait("sandbox", "reset").status == 0
     assert outwait("run", "-", "--sandbox", "--json", stdin=MOVE).lines[0]["changed"]
+
+
+def test_a_sweep_that_fails_while_time_passes_is_reported_once(outwait, monkeypatch):
+    monkeypatch.setattr("outwait.clusters.sweep.MOST_STARTS", 0)
+    outwait("cluster", "apply", "-", "--sandbox", stdin=example_request("cluster.apply")["cluster"] | ALWAYS)
+    ran = outwait("sandbox", "advance", "45m")
+    assert (ran.status, ran.err.count("UTC failed: More than 0 clusters fell due")) == (1, 1)

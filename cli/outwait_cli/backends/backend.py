@@ -5,13 +5,20 @@ import json
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Protocol, cast
 
+from outwait.errors import Conflict, NotFound
 from outwait.result import Result
 
 Json = dict[str, Any]
+
+# Step Functions' reads are eventually consistent. One that lags is repeated this often, with pauses between.
+_READS_WHILE_LAGGING = 20
+_RUNNING = ("RUNNING", "PENDING_REDRIVE")
 
 
 class StepFunctions(Protocol):
@@ -61,24 +68,34 @@ class Backend:
     caller: Callable[[], str | None] = _os_user
     # A stack of the first release refuses `by` and `note`, and alerts its owners to the refusal.
     takes_notes: bool = True
+    # Call it when an execution's result has been read, so that an embedded engine can drop its history.
+    forget: Callable[[str], None] = lambda execution: None
 
     def start(self, request: object, name: str | None = None) -> str:
         operation = request.get("operation") if isinstance(request, dict) else None
-        return self._start(self.operation_arn, name or self._new_name(str(operation)), request)
+        return self._start(self.operation_arn, name, str(operation), request)
 
     def start_sweep(self, name: str | None = None) -> str:
-        return self._start(self.sweep_arn, name or self._new_name("sweep"), {})
+        return self._start(self.sweep_arn, name, "sweep", {})
 
     def result(self, execution: str) -> Result | None:
         """None while it runs. An execution that ended without Finalize gets a result of the same shape."""
-        described = self.call("DescribeExecution", executionArn=execution)
-        if described["status"] in ("RUNNING", "PENDING_REDRIVE"):
+        described = self._describe(execution)
+        if described["status"] in _RUNNING:
             return None
         result = _parse(described.get("output" if described["status"] == "SUCCEEDED" else "cause"))
         return cast(Result, result) if "status" in result else _cut_short(described)
 
+    def check_exists(self, execution: str) -> None:
+        """For a name that somebody typed, which is more likely wrong than new, so the wait is short."""
+        self._read("DescribeExecution", execution, lambda _: True, tries=3)
+
     def progress(self, execution: str) -> Progress:
-        history = self.call("GetExecutionHistory", executionArn=execution, reverseOrder=True, maxResults=12)
+        history: Json = {"events": []}
+        with suppress(NotFound):
+            history = self.call(
+                "GetExecutionHistory", executionArn=execution, reverseOrder=True, maxResults=12
+            )
         for event in history["events"]:
             if event["type"] == "WaitStateEntered":
                 run = _parse(event["stateEnteredEventDetails"].get("input"))
@@ -95,11 +112,10 @@ class Backend:
         return self.wait_for_sweep(self.start_sweep())
 
     def wait_for_sweep(self, execution: str) -> Swept:
-        while (described := self.call("DescribeExecution", executionArn=execution))["status"] == "RUNNING":
+        while (described := self._describe(execution))["status"] in _RUNNING:
             self.pause()
-        events = self.call("GetExecutionHistory", executionArn=execution, reverseOrder=True, maxResults=10)[
-            "events"
-        ]
+        history = self._read("GetExecutionHistory", execution, _has_ended, reverseOrder=True, maxResults=10)
+        events = history["events"]
         inputs = (_parse(event.get("stateEnteredEventDetails", {}).get("input")) for event in events)
         started: list[str] = next((s["progress"]["started"] for s in inputs if "progress" in s), [])
         problem = (
@@ -118,16 +134,53 @@ class Backend:
             return name_or_arn
         return f"{self.operation_arn.replace(':stateMachine:', ':execution:')}:{name_or_arn}"
 
-    def _start(self, state_machine: str, name: str, request: object) -> str:
-        started = self.call(
-            "StartExecution", stateMachineArn=state_machine, name=name, input=json.dumps(request)
-        )
-        arn: str = started["executionArn"]
-        return arn
+    def _start(self, state_machine: str, given_name: str | None, label: str, request: object) -> str:
+        name = given_name or self._new_name(label)
+        try:
+            started = self.call(
+                "StartExecution", stateMachineArn=state_machine, name=name, input=json.dumps(request)
+            )
+        except Conflict:
+            if given_name:
+                raise
+            # Nobody else has our random name. The SDK lost a reply, and the run ended before its retry.
+            return f"{state_machine.replace(':stateMachine:', ':execution:')}:{name}"
+        return str(started["executionArn"])
+
+    def _describe(self, execution: str) -> Json:
+        return self._read("DescribeExecution", execution, _has_its_result)
+
+    def _read(
+        self,
+        action: str,
+        execution: str,
+        is_complete: Callable[[Json], bool],
+        tries: int = _READS_WHILE_LAGGING,
+        **options: object,
+    ) -> Json:
+        """Read until the execution is known and the reply is complete. The last try counts as it is."""
+        read = partial(self.call, action, executionArn=execution, **options)
+        for _ in range(tries - 1):
+            with suppress(NotFound):
+                if is_complete(reply := read()):
+                    return cast(Json, reply)
+            self.pause()
+        return cast(Json, read())
 
     def _new_name(self, operation: str) -> str:
         label = re.sub("[^A-Za-z0-9]", "-", operation)[:40]
         return f"{label}-{self.now():%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}"
+
+
+def _has_its_result(described: Json) -> bool:
+    """A final status can show before the output or cause that goes with it."""
+    field = {"SUCCEEDED": "output", "FAILED": "cause"}.get(described["status"])
+    return field is None or bool(described.get(field))
+
+
+def _has_ended(newest_first: Json) -> bool:
+    endings = ("ExecutionSucceeded", "ExecutionFailed", "ExecutionTimedOut", "ExecutionAborted")
+    return any(event["type"] in endings for event in newest_first["events"])
 
 
 def _parse(text: str | None) -> Json:

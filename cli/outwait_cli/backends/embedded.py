@@ -30,6 +30,7 @@ class Handlers:
 
     def free_leases(self) -> None:
         """Call it once the engine has halted. A lease that can't be freed expires by itself."""
-        for run in self._unfinished.values():
+        # A handler that was abandoned in a slow call may still return, and add to this.
+        for run in list(self._unfinished.values()):
             with suppress(OutwaitError, Transient):
                 release(Run.model_validate(run), self._services_of("Finalize"))

@@ -11,6 +11,7 @@ from outwait import runtime
 from outwait.connections import ConnectionSource
 from outwait.errors import InvalidRequest
 from outwait.storage.sqlite import SqliteStore
+from outwait_cli.backends.aws_profile import lazy_session
 from outwait_cli.backends.backend import Backend
 from outwait_cli.backends.embedded import Handlers
 from outwait_cli.engine.engine import Engine
@@ -28,14 +29,13 @@ def open_local(
         raise InvalidRequest(
             f"Cannot keep records in {state_dir}: {error}", "Give another --state-dir."
         ) from None
-    services = runtime.standalone(store, connections, logs=logs)
+    services = runtime.standalone(store, connections, aws_session=lazy_session(), logs=logs)
     handlers, time = Handlers(lambda _: services), RealTime()
     engine = Engine(time, handlers)
     try:
         # Executions hold leases by their ARN, which two processes must never share.
-        yield Backend(
-            engine.call, *engine.create_state_machines(f"local-{secrets.token_hex(4)}"), time.now, time.pause
-        )
+        arns = engine.create_state_machines(f"local-{secrets.token_hex(4)}")
+        yield Backend(engine.call, *arns, time.now, time.pause, forget=engine.forget)
     finally:
         handlers.stopping = True
         engine.close()

@@ -1,8 +1,9 @@
 """--sandbox: one sandbox that keeps its clouds, records and time from one command to the next."""
 
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -39,6 +40,7 @@ def open_sandbox(state_dir: Path, logs: TextIO | None = None) -> Iterator[Sandbo
             hint = "Upgrade Outwait if a newer one wrote it, or run `outwait sandbox reset`."
             raise Conflict(f"The sandbox in {file} cannot be read.", hint) from None
         sandbox = Sandbox(time, clouds, logs=logs)
+        sandbox.backend = replace(sandbox.backend, forget=sandbox.engine.forget)
         store = sandbox.services_of("StartOperation").store
         for key, body in saved.records.items() if saved else ():
             store.swap(key, 0, body)
@@ -49,12 +51,20 @@ def open_sandbox(state_dir: Path, logs: TextIO | None = None) -> Iterator[Sandbo
             _save(sandbox, file)
 
 
-def scheduled_results(sandbox: Sandbox, until: datetime) -> Iterator[tuple[list[Firing], Result]]:
-    """Let time pass. Gives the result of each operation that the schedules start, with what fired then."""
+def scheduled_results(
+    sandbox: Sandbox, until: datetime, on_problem: Callable[[str], None] = lambda problem: None
+) -> Iterator[tuple[list[Firing], Result]]:
+    """Let time pass. Gives the result of each operation that the schedules start, with what fired then.
+
+    `on_problem` is told of each sweep that fails.
+    """
     for _, together in groupby(sandbox.firings_until(until), lambda firing: firing.at):
         fired = list(together)
         for sweep in [sandbox.fire(firing) for firing in fired]:
-            for execution in sandbox.backend.wait_for_sweep(sweep).executions:
+            swept = sandbox.backend.wait_for_sweep(sweep)
+            if swept.problem:
+                on_problem(swept.problem)
+            for execution in swept.executions:
                 yield fired, sandbox.backend.wait(execution)
     sandbox.time.advance_to(until)
 

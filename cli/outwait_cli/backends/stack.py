@@ -1,6 +1,5 @@
 """--stack: a deployed stack, reached with the caller's own AWS credentials."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from outwait.clock import SystemClock
-from outwait.errors import AccessDenied, InvalidRequest, NotFound, OutwaitError, ProviderFailed
+from outwait.errors import AccessDenied, Conflict, InvalidRequest, NotFound, OutwaitError, ProviderFailed
+from outwait_cli.backends.aws_profile import logged_in_session
 from outwait_cli.backends.backend import Backend
 
 # Adaptive retries slow us down when following many executions meets the API's throttle.
@@ -51,6 +51,8 @@ def _ours(error: ClientError) -> OutwaitError:
         return AccessDenied(message, "Check your AWS credentials and their permissions.")
     if code.endswith("DoesNotExist") or "does not exist" in message:
         return NotFound(message, "Check the name, and your AWS profile and region.")
+    if code == "ExecutionAlreadyExists":
+        return Conflict(message, "Give the execution another name.")
     if code in ("InvalidArn", "ValidationError", "ValidationException"):
         return InvalidRequest(message, "Check the name.")
     return ProviderFailed(f"AWS answered {code}: {message}", "Try again. Executions that had started go on.")
@@ -75,8 +77,7 @@ class Stack:
 
 def find_stack(name: str) -> Stack:
     with aws_errors():
-        # The AWS CLI and SAM read AWS_REGION, but boto3 does not.
-        session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
+        session = logged_in_session()
         stack = session.client("cloudformation", config=_CONFIG).describe_stacks(StackName=name)["Stacks"][0]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
     if "OperationStateMachineArn" not in outputs:

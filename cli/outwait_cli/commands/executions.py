@@ -40,7 +40,7 @@ def executions(
         if execution:
             arn = backend.execution_arn(execution)
             # Asking first makes an unknown id a refusal, with no advice to follow it later.
-            backend.result(arn)
+            backend.check_exists(arn)
             exit_unless_succeeded(report(mode, follow(mode, backend, {arn: name_of(arn)})))
             return
         recent = backend.recent(limit)

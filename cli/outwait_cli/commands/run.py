@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from outwait_cli import terminal
-from outwait_cli.running.mode import DryRun, Mode, with_mode
+from outwait_cli.running.mode import AT_ONCE, DryRun, Mode, with_mode
 
 
 @with_mode
@@ -14,6 +14,9 @@ def run(
     mode: Mode,
     files: Annotated[list[Path], Argument(metavar="FILE", help="JSON or YAML; - reads stdin.")],
     dry_run: DryRun = False,
+    at_once: Annotated[
+        int, Option(min=1, max=1000, metavar="N", help="How many may run at a time.")
+    ] = AT_ONCE,
 ) -> None:
     """Run requests to a verified end.
 
@@ -27,7 +30,9 @@ def run(
     from outwait_cli.running.following import run_and_report
 
     requests = load_requests(files)
-    run_and_report(mode, [{**request, "dry_run": True} for request in requests] if dry_run else requests)
+    if dry_run:
+        requests = [{**request, "dry_run": True} for request in requests]
+    run_and_report(mode, requests, at_once)
 
 
 @with_mode

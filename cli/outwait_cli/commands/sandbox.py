@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from datetime import timedelta
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from outwait.errors import InvalidRequest
 from outwait_cli import terminal
@@ -85,6 +85,16 @@ def advance(
     from outwait_cli.backends.sandbox import open_sandbox, scheduled_results
     from outwait_cli.running.following import exit_unless_succeeded, report
 
+    problems: set[str] = set()
+
+    def say_once(problem: str) -> None:
+        # There is a sweep every quarter of an hour, and each may fail in the same way.
+        if problem not in problems:
+            terminal.note(
+                (f"The sweep of {sandbox.time.now():%a %d %b %H:%M} UTC failed: ", "bold red"), problem
+            )
+        problems.add(problem)
+
     with open_sandbox(state_dir_or_default(state_dir)) as sandbox:
         now = sandbox.time.now()
         try:
@@ -94,8 +104,10 @@ def advance(
         if end - now > _LONGEST_ADVANCE:
             raise InvalidRequest(f"{until!r} is over 14 days away.", "Advance in shorter steps.")
         mode = Mode(sandbox=True, as_json=as_json)
-        results = report(mode, (result for _, result in scheduled_results(sandbox, end)))
+        results = report(mode, (result for _, result in scheduled_results(sandbox, end, say_once)))
         terminal.note(f"In the sandbox it is now {sandbox.time.now():%a %d %b %H:%M} UTC.")
+    if problems:
+        raise Exit(1)
     exit_unless_succeeded(results)
 
 

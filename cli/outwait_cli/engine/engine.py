@@ -55,6 +55,10 @@ class Engine:
             self.time.tick()
         return seams.call(self, action, parameters)
 
+    def forget(self, execution: str) -> None:
+        """Drop an execution that has ended, whose history holds every payload of its run."""
+        seams.forget_execution(self, execution)
+
     def close(self) -> None:
         self.time.halt()
         seams.forget(self)

@@ -100,6 +100,10 @@ def forget(host: Host) -> None:
     _as(host, drop)
 
 
+def forget_execution(host: Host, arn: str) -> None:
+    _as(host, lambda: stepfunctions._executions.pop(arn, None))
+
+
 def emulator_app() -> Any:
     """All of the emulator's services, as an ASGI application."""
     _install()

@@ -12,6 +12,7 @@ from typing import Protocol
 
 _SLOT = 0.25
 _LONGEST_QUEUE = 4
+_SECONDS_TO_HALT = 2
 
 
 class Halted(BaseException):
@@ -45,7 +46,7 @@ class RealTime:
     """
 
     def __init__(self) -> None:
-        self._slots = threading.Lock()
+        self._lock = threading.Lock()
         self._next_slot = 0.0
         self._threads: list[threading.Thread] = []
         self._halting = threading.Event()
@@ -68,7 +69,9 @@ class RealTime:
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
-        self._threads.append(thread)
+        # A sweep's execution starts others from its own thread.
+        with self._lock:
+            self._threads = [*(each for each in self._threads if each.is_alive()), thread]
 
     def sleep(self, seconds: float) -> None:
         if self._halting.wait(self._until_a_free_slot(seconds) if seconds <= 1 else seconds):
@@ -79,12 +82,17 @@ class RealTime:
         self._one_ended.clear()
 
     def halt(self) -> None:
+        """A call to a slow provider is not waited for, or Ctrl-C would seem to do nothing.
+
+        Abandoning it is as safe as a crash, since every write is recorded before it is sent.
+        """
         self._halting.set()
+        deadline = time.monotonic() + _SECONDS_TO_HALT
         for thread in self._threads:
-            thread.join()
+            thread.join(max(0, deadline - time.monotonic()))
 
     def _until_a_free_slot(self, seconds: float) -> float:
-        with self._slots:
+        with self._lock:
             now = time.monotonic()
             wait = min(max(seconds, self._next_slot - now), _LONGEST_QUEUE)
             self._next_slot = now + wait + _SLOT

@@ -25,15 +25,21 @@ class ProgressView:
         self._logged: dict[str, Progress] = {}
 
     def __enter__(self) -> Self:
+        terminal.live_displays.append(self.clear)
         return self
 
     def __exit__(self, *_: object) -> None:
+        terminal.live_displays.remove(self.clear)
         self.clear()
 
     def show(self, labels: Mapping[str, str], ended: int) -> None:
         progress = {execution: self._backend.progress(execution) for execution in labels}
         if self._is_live:
-            self._draw([(labels[execution], progress[execution]) for execution in labels], ended)
+            if terminal.PROMPT.acquire(blocking=False):
+                try:
+                    self._draw([(labels[execution], progress[execution]) for execution in labels], ended)
+                finally:
+                    terminal.PROMPT.release()
             return
         for execution, now in progress.items():
             before, self._logged[execution] = self._logged.get(execution, Progress()), now
@@ -44,9 +50,12 @@ class ProgressView:
 
     def clear(self) -> None:
         """Makes way for other output, until the next `show`."""
+        # While a prompt holds the lock there is no spinner, so this never waits for one.
         if self._live:
-            self._live.stop()
-            self._live = None
+            with terminal.PROMPT:
+                live, self._live = self._live, None
+                if live:
+                    live.stop()
 
     def _draw(self, running: list[tuple[str, Progress]], ended: int) -> None:
         from rich.console import Group

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from outwait_cli.backends.backend import Backend
     from outwait_cli.connections.choosing import ListedConnections
 
+# How many requests of a list run at the same time, unless --at-once says otherwise.
+AT_ONCE = 50
+
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object per line, and nothing else.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Read and plan, but change nothing.")]
 StackName = Annotated[

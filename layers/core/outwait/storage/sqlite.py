@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from outwait.errors import Transient
+from outwait.errors import Conflict, Transient
 from outwait.storage import Change, Stored
 
 _PAGE = 50
@@ -20,6 +20,15 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS expiries_by_time ON expiries (expires_at);
 """
 _SELECT_MANY = "SELECT * FROM documents WHERE key IN (SELECT value FROM json_each(?))"
+# Any other error would only come back at each retry.
+_TEMPORARY = (
+    "SQLITE_BUSY",
+    "SQLITE_LOCKED",
+    "SQLITE_PROTOCOL",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_NOMEM",
+)
 
 
 class SqliteStore:
@@ -27,10 +36,17 @@ class SqliteStore:
         """With no folder, the documents live in memory."""
         if state_dir:
             state_dir.mkdir(parents=True, exist_ok=True)
-        path = state_dir / "records.sqlite3" if state_dir else ":memory:"
-        self._database = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
-        self._database.executescript(_SCHEMA)
+        self._path = state_dir / "records.sqlite3" if state_dir else ":memory:"
+        self._database = sqlite3.connect(
+            self._path, timeout=10, isolation_level=None, check_same_thread=False
+        )
         self._lock = threading.Lock()
+        with self._connection() as database:
+            # A damaged page would otherwise show only when a run reached it, perhaps between two writes.
+            (finding,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+            if finding != "ok":
+                raise self._unusable("it has damaged pages")
+            database.executescript(_SCHEMA)
 
     def get(self, key: str) -> Stored | None:
         rows = self._run("SELECT * FROM documents WHERE key = ?", key)
@@ -75,8 +91,17 @@ class SqliteStore:
         try:
             with self._lock:
                 yield self._database
-        except sqlite3.OperationalError as error:
-            raise Transient(f"The record store is unavailable: {error}") from None
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_TEMPORARY):
+                raise Transient(f"The record store {self._path} is unavailable: {error}") from None
+            raise self._unusable(error) from None
+
+    def _unusable(self, cause: object) -> Conflict:
+        return Conflict(
+            f"The records in {self._path} cannot be used: {cause}.",
+            "Check that you may write to the file and its folder. If it is damaged, restore a copy or try "
+            "sqlite3's `.recover`. Removing it forgets every cluster, and which machines Outwait stopped.",
+        )
 
 
 def _make(database: sqlite3.Connection, change: Change) -> None:
