@@ -142,5 +142,5 @@ def test_skipping_weeks_without_days_off_loses_no_boundary(monkeypatch, windows,
         return [(always.latest_boundary(at), list(islice(always.boundaries_after(at), 4))) for at in moments]
 
     skipping = boundaries()
-    monkeypatch.setattr(Calendar, "_has_day_off_near", lambda *_: True)
+    monkeypatch.setattr(Calendar, "_near_days_off", lambda _, starts, *horizon: starts)
     assert skipping == boundaries()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, TextIO
@@ -40,7 +41,7 @@ def open_sandbox(state_dir: Path, logs: TextIO | None = None) -> Iterator[Sandbo
             hint = "Upgrade Outwait if a newer one wrote it, or run `outwait sandbox reset`."
             raise Conflict(f"The sandbox in {file} cannot be read.", hint) from None
         sandbox = Sandbox(time, clouds, logs=logs)
-        sandbox.backend = replace(sandbox.backend, forget=sandbox.engine.forget)
+        sandbox.backend = replace(sandbox.backend, forget=partial(_forget, sandbox))
         store = sandbox.services_of("StartOperation").store
         for key, body in saved.records.items() if saved else ():
             store.swap(key, 0, body)
@@ -87,6 +88,13 @@ def _locked(state_dir: Path) -> Iterator[Path]:
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield state_dir / "sandbox.json"
+
+
+def _forget(sandbox: Sandbox, execution: str) -> None:
+    """The simulators log every call for tests to read, which in a long run would fill memory."""
+    sandbox.engine.forget(execution)
+    for cloud in sandbox.clouds:
+        cloud.calls.clear()
 
 
 def _restore_clouds(time: VirtualTime, states: dict[str, Any]) -> Clouds:

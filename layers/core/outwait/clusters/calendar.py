@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,7 @@ HORIZON_WEEKS = 54
 
 _DAY = timedelta(days=1)
 _WEEK = timedelta(weeks=1)
+_TWO_DAYS, _EIGHT_DAYS = 2 * _DAY, 8 * _DAY
 _Moment = TypeVar("_Moment", int, datetime)
 
 
@@ -77,18 +79,22 @@ class Calendar:
         return moment.astimezone(self.zone).date()
 
     def _weeks(self, first: date, step: timedelta) -> Iterator[list[Boundary]]:
-        if self._fills_the_week and not self.days_off:
-            return
-        for start in (first + count * step for count in range(HORIZON_WEEKS)):
-            if not self._fills_the_week or self._has_day_off_near(start):
-                yield self._week_from(start)
+        starts: Iterator[date] = (first + count * step for count in range(HORIZON_WEEKS))
+        if self._fills_the_week:
+            starts = self._near_days_off(starts, first, first + HORIZON_WEEKS * step)
+        return (_shared_week(self.zone, self.windows, self.days_off, bool(self._joins), at) for at in starts)
 
-    def _has_day_off_near(self, first: date) -> bool:
-        """Windows that fill the week close only around days off, so other weeks need not be worked out.
-
-        A window that would have opened on a day off can last into the next, hence the margins.
-        """
-        return any(entry.overlaps(first - 2 * _DAY, first + _WEEK + _DAY) for entry in self.days_off)
+    def _near_days_off(self, starts: Iterator[date], *horizon: date) -> Iterator[date]:
+        """Windows that fill the week close only around days off, so other weeks need not be worked out."""
+        entries = [
+            entry for entry in self.days_off if entry.overlaps(*_with_margins(min(horizon), max(horizon)))
+        ]
+        for start in starts if entries else ():
+            first, last = _with_margins(start, start)
+            for entry in entries:
+                if entry.overlaps(first, last):
+                    yield start
+                    break
 
     def _week_from(self, first: date) -> list[Boundary]:
         # The first and last spans are cut off where the range ends, which looks like an opening or a closing.
@@ -116,6 +122,19 @@ class Calendar:
             for window in self.windows + (() if self._joins and self.day_off(day + _DAY) else self._joins)
             if day.weekday() in window.days
         )
+
+
+@lru_cache(maxsize=1024)
+def _shared_week(
+    zone: ZoneInfo, windows: tuple[Window, ...], days_off: tuple[DaysOff, ...], joins: bool, first: date
+) -> list[Boundary]:
+    """Most clusters of a sweep have one of a few calendars, and each asks for its week more than once."""
+    return Calendar(zone, windows, days_off, joins_at_midnight=joins)._week_from(first)
+
+
+def _with_margins(first_week: date, last_week: date) -> tuple[date, date]:
+    """The days whose windows reach into these weeks. A window can last into the day after it opens."""
+    return first_week - _TWO_DAYS, last_week + _EIGHT_DAYS
 
 
 def _days(first: date, last: date) -> Iterator[date]:
