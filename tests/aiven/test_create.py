@@ -178,3 +178,13 @@ def test_a_dry_run_plans_each_step_and_writes_nothing(world, aiven):
     add_vpc(aiven)
     assert world.ok(CREATE, dry_run=True)["plan"] == []
     assert (writes(aiven), list(world.store.scan("aiven/"))) == ([], [])
+
+
+def test_a_403_may_be_the_limit_of_one_vpc_or_a_missing_permission(world, aiven):
+    other = add_vpc(aiven, OTHER_RANGE)
+    aiven.inject(Fault("answer", "POST", times=9, status=403, body={"message": "Not allowed"}))
+
+    error = world.run(CREATE)["error"]
+
+    assert error["code"] == "AccessDenied"
+    assert (other.id in error["hint"], "project:networking:write" in error["hint"]) == (True, True)

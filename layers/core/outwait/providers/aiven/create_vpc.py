@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from outwait.errors import Conflict, InvalidRequest, OutwaitError, RetryLimit, Transient
+from outwait.errors import AccessDenied, Conflict, InvalidRequest, OutwaitError, RetryLimit, Transient
 from outwait.lifecycle.operation import Accepted, Act, Decision, Done, Fail, Json, Situation, Wait
 from outwait.providers.aiven.client import Vpc
 from outwait.providers.aiven.requests import CloudName, NetworkCidr, ProjectRequest
@@ -51,7 +51,7 @@ class CreateVpc(VpcOperation[CreateRequest, VpcList]):
         request = self.request
         try:
             vpc = self.aiven.create_vpc(request.project, request.cloud_name, request.network_cidr)
-        except (Conflict, InvalidRequest) as refusal:
+        except (AccessDenied, Conflict, InvalidRequest) as refusal:
             raise self._explained(refusal) from None
         return Accepted(vpc.id)
 
@@ -70,7 +70,9 @@ class CreateVpc(VpcOperation[CreateRequest, VpcList]):
         if self._equal(neighbours) or not all(vpc.is_live for vpc in neighbours):
             return Transient(refusal.message)
         if neighbours:
-            return type(refusal)(refusal.message, _only_one(neighbours))
+            # Aiven answers 403 both to a missing permission and to a limit of the plan.
+            also = f" {refusal.hint}" if isinstance(refusal, AccessDenied) else ""
+            return type(refusal)(refusal.message, _only_one(neighbours) + also)
         if isinstance(refusal, Conflict):
             # The VPC that is in the way may be too new to be listed.
             return Transient(refusal.message, patience=RetryLimit(self.visibility_seconds, refusal))
