@@ -19,8 +19,15 @@ States:
     Resource: ${StartOperationArn}
     TimeoutSeconds: 135
     Retry:
-      # A new account may run only ten functions at once, so throttles are retried for about 40 minutes.
-      - ErrorEquals: [Lambda.TooManyRequestsException]
+      # These are retried for about 40 minutes. A new account may run only ten functions at once, and Lambda
+      # can take minutes to revive a function that has been idle for two weeks.
+      - ErrorEquals:
+          - Lambda.TooManyRequestsException
+          - Lambda.EC2ThrottledException
+          - Lambda.ResourceNotReadyException
+          - Lambda.ResourceConflictException
+          - Lambda.ENINotReadyException
+          - Lambda.CodeArtifactUserPendingException
         IntervalSeconds: 2
         BackoffRate: 1.5
         MaxDelaySeconds: 60
@@ -57,7 +64,13 @@ States:
     Resource: ${CheckTaskArn}
     TimeoutSeconds: 135
     Retry:
-      - ErrorEquals: [Lambda.TooManyRequestsException]
+      - ErrorEquals:
+          - Lambda.TooManyRequestsException
+          - Lambda.EC2ThrottledException
+          - Lambda.ResourceNotReadyException
+          - Lambda.ResourceConflictException
+          - Lambda.ENINotReadyException
+          - Lambda.CodeArtifactUserPendingException
         IntervalSeconds: 2
         BackoffRate: 1.5
         MaxDelaySeconds: 60
@@ -79,10 +92,18 @@ States:
     Resource: ${FinalizeArn}
     Arguments:
       run: "{% $states.input %}"
-      retries: "{% $states.context.State.RetryCount %}"
+      retries: "{% $exists($states.input.finalize_retries) ? $states.input.finalize_retries : 0 %}"
     TimeoutSeconds: 45
     Retry:
-      - ErrorEquals: [Lambda.TooManyRequestsException]
+      - ErrorEquals: [Transient]
+        MaxAttempts: 0
+      - ErrorEquals:
+          - Lambda.TooManyRequestsException
+          - Lambda.EC2ThrottledException
+          - Lambda.ResourceNotReadyException
+          - Lambda.ResourceConflictException
+          - Lambda.ENINotReadyException
+          - Lambda.CodeArtifactUserPendingException
         IntervalSeconds: 2
         BackoffRate: 1.5
         MaxDelaySeconds: 60
@@ -94,6 +115,11 @@ States:
         MaxAttempts: 6
         JitterStrategy: FULL
     Catch:
+      # The handler gives up on the table or the event bus after a few temporary faults. They are counted here,
+      # because State.RetryCount would count throttles and crashes too.
+      - ErrorEquals: [Transient]
+        Output: "{% $merge([$states.input, {'finalize_retries': $sum([$states.input.finalize_retries, 1])}]) %}"
+        Next: WaitToFinalize
       - ErrorEquals: [States.ALL]
         Output:
           error:
@@ -111,6 +137,11 @@ States:
           warnings: []
         Next: Fail
     Next: RouteOnResult
+
+  WaitToFinalize:
+    Type: Wait
+    Seconds: "{% $power(2, $states.input.finalize_retries) %}"
+    Next: Finalize
 
   RouteOnResult:
     Type: Choice

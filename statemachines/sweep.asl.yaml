@@ -9,7 +9,13 @@ States:
     Arguments: "{% $exists($states.input.progress) ? {'progress': $states.input.progress} : {} %}"
     TimeoutSeconds: 135
     Retry:
-      - ErrorEquals: [Lambda.TooManyRequestsException]
+      - ErrorEquals:
+          - Lambda.TooManyRequestsException
+          - Lambda.EC2ThrottledException
+          - Lambda.ResourceNotReadyException
+          - Lambda.ResourceConflictException
+          - Lambda.ENINotReadyException
+          - Lambda.CodeArtifactUserPendingException
         IntervalSeconds: 2
         BackoffRate: 1.5
         MaxDelaySeconds: 60

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import pytest
 
-from outwait.errors import Transient
+from outwait.errors import OutcomeUnknown, Transient
 from outwait_cli.engine import seams
+from outwait_cli.stack_files import STACK_ROOT
 from outwait_sandbox.clouds.faults import Fault
 
 MOVE = {"operation": "ovh.ip.move", "ip": "192.0.2.8/29", "to": "ns3001.example.net"}
@@ -58,6 +59,21 @@ def test_throttles_timeouts_and_crashes_are_retried(world, ovh, function, error,
     assert result["elapsed_seconds"] > (600 if times == 18 else 60)
 
 
+@pytest.mark.parametrize("function", ["StartOperation", "CheckTask", "Finalize", "FindDueClusters"])
+@pytest.mark.parametrize(
+    "error",
+    ["ResourceNotReady", "ResourceConflict", "ENINotReady", "CodeArtifactUserPending", "EC2Throttled"],
+)
+def test_a_function_that_takes_minutes_to_revive_is_waited_for(world, ovh, function, error):
+    break_function(world, function, f"Lambda.{error}Exception", times=12)
+    began = world.time.now()
+
+    world.ok(MOVE, timeout="1h")
+
+    assert (world.backend.sweep().problem, len(ovh.effects)) == (None, 1)
+    assert (world.time.now() - began).total_seconds() > 300
+
+
 @pytest.mark.parametrize("function", ["StartOperation", "CheckTask"])
 def test_a_handler_that_fails_for_good_reaches_finalize_and_then_fail(world, ovh, function):
     break_function(world, function, "Runtime.OutOfMemory", times=7)
@@ -93,6 +109,39 @@ def test_a_verified_result_survives_an_event_bus_that_is_down(world, ovh):
     world.services.announce = announce
 
     assert "EventBridge is unavailable" in world.ok(MOVE)["warnings"][0]
+
+
+def failing_bus(world, faults):
+    """Gives the list of the results that were published."""
+    published = []
+
+    def announce(result):
+        if faults:
+            raise faults.pop()
+        published.append(result)
+
+    world.services.announce = announce
+    return published
+
+
+@pytest.mark.parametrize("fault", [Transient, OutcomeUnknown])
+@pytest.mark.parametrize("error", ["Lambda.TooManyRequestsException", "Sandbox.Timedout"])
+def test_throttles_and_crashes_do_not_use_up_finalizes_tries(world, ovh, error, fault):
+    break_function(world, "Finalize", error, times=4)
+    published = failing_bus(world, [fault("EventBridge is unavailable")] * 4)
+
+    result = world.ok(MOVE)
+
+    assert (published, result["warnings"]) == ([result], [])
+
+
+def test_finalize_still_takes_the_retry_count_of_an_execution_begun_before_an_upgrade(world):
+    event = json.loads((STACK_ROOT / "events/functions/finalize.json").read_text())
+    failing_bus(world, [Transient("EventBridge is unavailable")] * 2)
+
+    with pytest.raises(Transient):
+        world.run_function("Finalize", event | {"retries": 3})
+    assert "Could not announce" in world.run_function("Finalize", event | {"retries": 4})["warnings"][0]
 
 
 def test_a_bug_is_internal_and_its_place_is_logged(world, ovh, monkeypatch):

@@ -16,17 +16,21 @@ _SWAP_TRIES = 10
 # The result matters more than the lease or the event. After this many retries, the lease is left to expire
 # and the event goes unsent.
 _RETRIES_BEFORE_GIVING_UP = 4
+# `outwait doctor` begins its executions' names with this. No cluster's name has an underscore, so a scheduled
+# run never does. The template's rule OperationFailedUnannounced knows it too.
+DIAGNOSTIC_PREFIX = "doctor_"
 
 
 def finalize(run: Run, services: Services, retries: int = 0, parse: Parser | None = None) -> Result:
-    """Raises Transient for the state machine to retry; `retries` says how often it has."""
+    """Raises Transient for the state machine to retry; `retries` says how often it has raised that."""
 
     def try_to(task: str, work: Callable[[], None]) -> None:
         try:
             work()
         except (Transient, OutwaitError) as error:
             if isinstance(error, Transient) and retries < _RETRIES_BEFORE_GIVING_UP:
-                raise
+                # Step Functions matches an error by its class's exact name, so a subclass would not do.
+                raise Transient(error.message) from error
             run.warn([f"Could not {task}: {error.message}"])
             services.telemetry.log(run.warnings[-1], "warning", **run.log_fields)
 
@@ -40,9 +44,10 @@ def finalize(run: Run, services: Services, retries: int = 0, parse: Parser | Non
     succeeded = run.status == "SUCCEEDED"
     outcome = {key: result.get(key) for key in ("status", "changed", "error", "elapsed_seconds", "polls")}
     services.telemetry.log("Finished", "info" if succeeded else "error", **outcome, **run.log_fields)
-    services.telemetry.measure(
-        **{"Succeeded" if succeeded else "Failed": 1}, DurationSeconds=result["elapsed_seconds"]
-    )
+    if not _is_diagnostic(run):
+        services.telemetry.measure(
+            **{"Succeeded" if succeeded else "Failed": 1}, DurationSeconds=result["elapsed_seconds"]
+        )
     return result
 
 
@@ -87,8 +92,14 @@ def _conclude(run: Run, record: Record, services: Services, parse: Parser) -> Co
 def _announce(run: Run, services: Services) -> None:
     result = _result(run, services)
     services.announce(result)
-    if run.error is not None if run.alerts is None else run.alerts:
+    is_news = run.error is not None if run.alerts is None else run.alerts
+    if is_news and not _is_diagnostic(run):
         services.alert(result)
+
+
+def _is_diagnostic(run: Run) -> bool:
+    """Whether somebody is only trying the stack out. A run that may write never counts, whatever its name."""
+    return run.record_key is None and run.execution.rpartition(":")[2].startswith(DIAGNOSTIC_PREFIX)
 
 
 def _result(run: Run, services: Services) -> Result:
