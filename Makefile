@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-large soak docs lint lock build deploy test-packaging
+.PHONY: install demo test test-large soak docs lint lock build check-deploy deploy test-packaging
 
 install: $(INSTALLED)
 
@@ -59,8 +59,15 @@ build: .tools/sam/installed .tools/python3.13/installed
 	$(SAM) validate
 	$(SAM) build
 
-deploy: build
-	$(SAM) deploy $(if $(STACK),--stack-name $(STACK)) $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS))
+# SAM takes an empty value only as "", so `Name=` is given those quotes.
+DEPLOY_OPTIONS = $(if $(STACK),--stack-name $(STACK)) \
+	$(if $(PARAMETERS),--parameter-overrides $(patsubst %=,%='""',$(PARAMETERS)))
+
+check-deploy: .tools/sam/installed
+	@PYTHONPATH=layers/core .tools/sam/bin/python scripts/check_deploy.py $(DEPLOY_OPTIONS)
+
+deploy: check-deploy build
+	$(SAM) deploy $(DEPLOY_OPTIONS)
 
 test-packaging: $(INSTALLED) build .tools/lambda-runtime/installed
 	$(BIN)/pytest -m packaging --quiet tests/packaging

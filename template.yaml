@@ -15,13 +15,17 @@ Metadata:
       - Label: {default: Private clouds}
         Parameters: [VpcSubnetIds, VpcSecurityGroupIds]
       - Label: {default: Alerts and monitoring}
-        Parameters: [AlertEmail, DashboardEnabled, TracingEnabled, LogRetentionDays]
+        Parameters: [AlertEmail, DashboardEnabled, TracingEnabled, StateMachineLogsEnabled, LogRetentionDays]
 
 Parameters:
   TimeZone:
     Type: String
     Description: The IANA time zone of the office hours, such as Europe/Paris
-    AllowedPattern: ^[A-Za-z]+(/[A-Za-z0-9_+-]+)*$
+    # This knows the areas and the one-word zones, but not the cities. `make deploy` checks the whole name.
+    AllowedPattern: "^((Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Chile|Etc|Europe\
+      |Indian|Mexico|Pacific|US)(/[A-Z][A-Za-z0-9_+-]*)+|CET|Cuba|EET|EST|Egypt|Eire|GB|GMT|Greenwich|HST\
+      |Hongkong|Iceland|Iran|Israel|Jamaica|Japan|Kwajalein|Libya|MET|MST|NZ|Navajo|PRC|Poland|Portugal|ROC|ROK\
+      |Singapore|Turkey|UCT|UTC|Universal|WET|Zulu)$"
     ConstraintDescription: must be an IANA time zone, such as Europe/Paris or UTC
   WorkDays:
     Type: String
@@ -53,6 +57,8 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: The customer managed keys of those instances' volumes, without which they cannot start
+    AllowedPattern: ^\s*(arn:.+|\*)?$
+    ConstraintDescription: must be ARNs separated by commas, or empty
   AutoScalingEnabled:
     Type: String
     Default: "false"
@@ -62,14 +68,20 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
     Description: The roles that AWS connections may name as role_arn
+    AllowedPattern: ^\s*(arn:.+|\*)?$
+    ConstraintDescription: must be ARNs separated by commas, or empty
   VpcSubnetIds:
     Type: CommaDelimitedList
     Default: ""
     Description: Private subnets for the functions that call clouds; they must reach AWS's APIs too
+    AllowedPattern: ^\s*(subnet-[0-9a-z]+)?\s*$
+    ConstraintDescription: must be ids such as subnet-0a1b2c3d separated by commas, or empty
   VpcSecurityGroupIds:
     Type: CommaDelimitedList
     Default: ""
     Description: The security groups of those functions; required with VpcSubnetIds
+    AllowedPattern: ^\s*(sg-[0-9a-z]+)?\s*$
+    ConstraintDescription: must be ids such as sg-0a1b2c3d separated by commas, or empty
   AlertEmail:
     Type: String
     Default: ""
@@ -86,6 +98,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Sends traces of executions and functions to X-Ray
+  StateMachineLogsEnabled:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Logs executions that end badly; set it to false if the account's log resource policies are full
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -97,6 +114,16 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref WakeHour, !Ref HibernateHour]]
         AssertDescription: WakeHour and HibernateHour must differ.
+  SubnetsHaveSecurityGroups:
+    RuleCondition: !Not [{Fn::EachMemberEquals: [!Ref VpcSubnetIds, ""]}]
+    Assertions:
+      - Assert: !Not [{Fn::EachMemberEquals: [!Ref VpcSecurityGroupIds, ""]}]
+        AssertDescription: VpcSubnetIds needs VpcSecurityGroupIds. Give both or neither.
+  SecurityGroupsHaveSubnets:
+    RuleCondition: !Not [{Fn::EachMemberEquals: [!Ref VpcSecurityGroupIds, ""]}]
+    Assertions:
+      - Assert: !Not [{Fn::EachMemberEquals: [!Ref VpcSubnetIds, ""]}]
+        AssertDescription: VpcSecurityGroupIds needs VpcSubnetIds. Give both or neither.
 
 Conditions:
   RunsSchedules: !Equals [!Ref SchedulesEnabled, "true"]
@@ -108,6 +135,7 @@ Conditions:
   MailsAlerts: !Not [!Equals [!Ref AlertEmail, ""]]
   HasDashboard: !Equals [!Ref DashboardEnabled, "true"]
   Traces: !Equals [!Ref TracingEnabled, "true"]
+  LogsStateMachines: !Equals [!Ref StateMachineLogsEnabled, "true"]
 
 Globals:
   Function:
@@ -202,7 +230,7 @@ Resources:
       ManagedPolicyArns: &logs-traces-and-vpc
         - !Ref FunctionLogDelivery
         - !If [Traces, !Ref TraceDelivery, !Ref AWS::NoValue]
-        - !If [RunsInVpc, !Ref VpcAttachment, !Ref AWS::NoValue]
+        - !Ref VpcAttachment
       Policies:
         - PolicyName: StartOperation
           PolicyDocument:
@@ -249,6 +277,14 @@ Resources:
                 - Effect: Allow
                   Action: [ec2:StopInstances, ec2:StartInstances]
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                - !Ref AWS::NoValue
+              # Starting an instance is also authorised against its License Manager configurations, which
+              # another account may have shared.
+              - !If
+                - ManagesEc2
+                - Effect: Allow
+                  Action: [ec2:StartInstances]
+                  Resource: !Sub arn:${AWS::Partition}:license-manager:*:*:license-configuration:*
                 - !Ref AWS::NoValue
               - !If
                 - ManagesAutoScaling
@@ -362,11 +398,13 @@ Resources:
         FinalizeArn: !GetAtt Finalize.Arn
       Role: !GetAtt OperationStateMachineRole.Arn
       Tracing: {Enabled: !If [Traces, true, false]}
-      Logging: &state-machine-logging
-        Level: FATAL
-        IncludeExecutionData: false
-        Destinations:
-          - CloudWatchLogsLogGroup: {LogGroupArn: !GetAtt StateMachineLogs.Arn}
+      Logging: &state-machine-logging !If
+        - LogsStateMachines
+        - Level: FATAL
+          IncludeExecutionData: false
+          Destinations:
+            - CloudWatchLogsLogGroup: {LogGroupArn: !GetAtt StateMachineLogs.Arn}
+        - {Level: "OFF"}
 
   OperationStateMachineRole:
     Type: AWS::IAM::Role
@@ -450,19 +488,24 @@ Resources:
 
   VpcAttachment:
     Type: AWS::IAM::ManagedPolicy
-    Condition: RunsInVpc
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          - !If
+            - RunsInVpc
+            - Effect: Allow
+              Action:
+                - ec2:CreateNetworkInterface
+                - ec2:DescribeSubnets
+                - ec2:AssignPrivateIpAddresses
+                - ec2:UnassignPrivateIpAddresses
+              Resource: "*"
+            - !Ref AWS::NoValue
+          # Lambda deletes a function's network interfaces with its role, some minutes after the function has
+          # left the VPC. If clearing the VPC settings withdrew this too, the interfaces would stay for good.
           - Effect: Allow
-            Action:
-              - ec2:CreateNetworkInterface
-              - ec2:DeleteNetworkInterface
-              - ec2:DescribeNetworkInterfaces
-              - ec2:DescribeSubnets
-              - ec2:AssignPrivateIpAddresses
-              - ec2:UnassignPrivateIpAddresses
+            Action: [ec2:DescribeNetworkInterfaces, ec2:DeleteNetworkInterface]
             Resource: "*"
           # Our code must not use these grants. Only its calls carry this condition key, so Lambda still can.
           - Effect: Deny
@@ -472,6 +515,7 @@ Resources:
               ArnLike:
                 lambda:SourceFunctionArn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-*
 
+  # The roles keep this when logging is off, because the update that turns it off must delete the delivery.
   StateMachineLogDelivery:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -630,6 +674,8 @@ Resources:
         detail:
           stateMachineArn: [!Ref OperationStateMachine]
           status: [FAILED]
+          # `outwait doctor` reports its own executions' failures to the person who runs it.
+          name: [{anything-but: {prefix: doctor_}}]
           $or:
             - error: [{prefix: States.}]
             - cause: [{wildcard: "*Finalize kept failing with*"}, {wildcard: "*Could not announce the result*"}]
@@ -744,6 +790,9 @@ Resources:
         ]}
 
 Outputs:
+  InterfaceLevel:
+    Description: Tells the command line which requests this stack takes. The first release, level 1, has no such output
+    Value: "2"
   OperationStateMachineArn:
     Description: Start an execution of this with a request as its input
     Value: !Ref OperationStateMachine

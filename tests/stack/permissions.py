@@ -7,6 +7,8 @@ from typing import NamedTuple
 from outwait_cli.engine.functions import FOLDERS
 from outwait_cli.engine.seams import REGION
 
+SHARED_LICENCE = "arn:aws:license-manager:eu-west-1:210987654321:license-configuration:lic-0a1b2c3d"
+
 
 class Access(NamedTuple):
     """A call, or a grant, whose action, resource and DynamoDB partition may hold wildcards."""
@@ -113,9 +115,12 @@ class Permissions:
             case "sns":
                 return [parameters["TopicArn"]]
             case "sts":
-                return [parameters["RoleArn"]]
+                # IAM lets anybody ask who they are.
+                return [] if operation == "GetCallerIdentity" else [parameters["RoleArn"]]
             case "ec2" if not operation.startswith("Describe"):
-                return [
+                # Any instance may have a licence, which a start needs the right to as well.
+                licences = [SHARED_LICENCE] if operation == "StartInstances" else []
+                return licences + [
                     f"arn:aws:ec2:eu-west-1:{account}:instance/{each}" for each in parameters["InstanceIds"]
                 ]
             case "autoscaling" if not operation.startswith("Describe"):

@@ -52,14 +52,18 @@ def test_the_office_hours_fire_in_the_stacks_own_zone(stack):
     assert sorted(hours) == [("MorningWake", "08:00 C")] * 5 + [("NightlyHibernate", "20:00 C")] * 7
 
 
-def test_a_second_stack_shares_nothing_and_has_no_optional_grant(stack):
+def test_a_second_stack_shares_nothing_and_has_no_grant_of_an_option_that_is_off(stack):
     first = stack.deployment
     second = deploy(stack.session, f"{STACK_NAME}-2", {"TimeZone": "UTC", "SchedulesEnabled": "false"})
     assert not set(first.resources.values()) & set(second.resources.values())
     assert {"Dashboard", "AlertsByEmail"} <= first.resources.keys() - second.resources.keys()
     permissions = Permissions(stack, second)
     services = {grant.action.partition(":")[0] for grant in permissions.grants}
-    assert not services & {"autoscaling", "ec2", "kms", "sts", "xray"}
+    assert not services & {"autoscaling", "kms", "sts", "xray"}
+    assert {grant.action for grant in permissions.grants if grant.action.startswith("ec2:")} == {
+        "ec2:DescribeNetworkInterfaces",
+        "ec2:DeleteNetworkInterface",
+    }
     stack.run(example_request("ovh.ip.get"))
     calls = stack.permissions.calls_of_functions()
     assert {call.action for call in calls - set(permissions.denied(calls))} == {"events:PutEvents"}
