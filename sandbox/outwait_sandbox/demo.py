@@ -58,6 +58,8 @@ class _Tour:
                 self._heading(manifest.title)
             for name in manifest.operations:
                 self._run(example_request(f"{provider}.{name}"))
+        self._heading("Any provider")
+        self._run(example_request("connection.check"), "it logs in")
 
     def repeat_and_failure(self) -> None:
         request, changes = next(

@@ -64,9 +64,7 @@ def test_a_first_release_stack_is_sent_no_field_that_it_would_refuse(outwait, de
 
     def as_released(parsed, **_):
         stack = parsed["Stacks"][0]
-        stack["Parameters"] = [
-            each for each in stack["Parameters"] if each["ParameterKey"] in released["parameters"]
-        ]
+        stack["Outputs"] = [each for each in stack["Outputs"] if each["OutputKey"] in released["outputs"]]
 
     answering(monkeypatch, "after-call.cloudformation.DescribeStacks", as_released)
     ran = outwait(*WAKE)

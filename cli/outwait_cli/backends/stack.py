@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import boto3
@@ -20,10 +21,11 @@ from outwait_cli.backends.backend import Backend
 _CONFIG = Config(retries={"mode": "adaptive", "max_attempts": 8}, connect_timeout=10)
 # Naming the caller is a courtesy, so an STS that is out of reach must not hold up a wake for long.
 _BRIEFLY = Config(retries={"total_max_attempts": 2}, connect_timeout=3, read_timeout=3)
-# Every stack has this parameter, whatever its value, except those of the first release.
-_SINCE_SECOND_RELEASE = "AutoScalingEnabled"
+# The template's output of this name, which rises with each release that takes new requests or fields.
+INTERFACE_LEVEL = 2
 _DENIED = (
     "AccessDenied",
+    "AuthorizationError",
     "ExpiredToken",
     "InvalidClientTokenId",
     "UnrecognizedClient",
@@ -49,7 +51,7 @@ def _ours(error: ClientError) -> OutwaitError:
     )
     if code.startswith(_DENIED):
         return AccessDenied(message, "Check your AWS credentials and their permissions.")
-    if code.endswith("DoesNotExist") or "does not exist" in message:
+    if code.endswith(("DoesNotExist", "NotFound", "NotFoundException")) or "does not exist" in message:
         return NotFound(message, "Check the name, and your AWS profile and region.")
     if code == "ExecutionAlreadyExists":
         return Conflict(message, "Give the execution another name.")
@@ -64,6 +66,13 @@ class Stack:
     outputs: dict[str, str]
     session: boto3.Session
     parameters: dict[str, str] = field(default_factory=dict)
+    status: str = ""
+    deployed_at: datetime | None = None
+
+    @property
+    def interface_level(self) -> int:
+        """The first release has no such output."""
+        return int(self.outputs.get("InterfaceLevel", 1))
 
     def client(self, service: Any) -> Any:
         return self.session.client(service, config=_CONFIG)
@@ -81,19 +90,23 @@ def find_stack(name: str) -> Stack:
         stack = session.client("cloudformation", config=_CONFIG).describe_stacks(StackName=name)["Stacks"][0]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
     if "OperationStateMachineArn" not in outputs:
-        raise NotFound(
-            f"The stack {name} ({stack['StackStatus']}) has no Outwait state machine.",
-            "Name the stack that `make deploy` created, once its deploy has finished.",
-        )
+        hint = "Name the stack that `make deploy` created, once its deploy has finished."
+        if stack["StackStatus"].startswith("ROLLBACK"):
+            hint = "Its first deploy failed. Find the cause in its events, delete it, and deploy again."
+        raise NotFound(f"The stack {name} ({stack['StackStatus']}) has no Outwait state machine.", hint)
     parameters = {
         each["ParameterKey"]: each.get("ParameterValue", "") for each in stack.get("Parameters", [])
     }
-    return Stack(stack["StackName"], outputs, session, parameters)
+    deployed_at = stack.get("LastUpdatedTime") or stack["CreationTime"]
+    return Stack(stack["StackName"], outputs, session, parameters, stack["StackStatus"], deployed_at)
 
 
 def open_stack(name: str) -> Backend:
     """Its executions go on when this process ends."""
-    stack = find_stack(name)
+    return backend_of(find_stack(name))
+
+
+def backend_of(stack: Stack) -> Backend:
     client = stack.client("stepfunctions")
 
     def call(action: str, **parameters: Any) -> Any:
@@ -107,5 +120,5 @@ def open_stack(name: str) -> Backend:
         SystemClock().now,
         lambda: time.sleep(1),
         caller=stack.caller,
-        takes_notes=_SINCE_SECOND_RELEASE in stack.parameters,
+        takes_notes=stack.interface_level >= 2,
     )

@@ -16,6 +16,7 @@ OPERATIONS = {
         for provider, manifest in MANIFESTS.items()
         for name, reference in manifest.operations.items()
     },
+    "connection.check": "connection_check.CheckConnection",
     "cluster.apply": "clusters.apply.ApplyCluster",
     "cluster.hibernate": "clusters.hibernate.HibernateCluster",
     "cluster.wake": "clusters.wake.WakeCluster",

@@ -50,7 +50,7 @@ def _paced(decision: Decision, operation: Reading[Any, Any], observation: Any, r
 
 def read(operation: Reading[Any, Any], run: Run) -> Decision:
     """A get. It never touches the record, so it cannot supersede or delay real work."""
-    situation = Situation(operation.context.now(), run.execution)
+    situation = Situation(operation.context.now(), run.execution, has_waited=run.polls > 0)
     observation = operation.observe(situation)
     run.output = as_json(operation.describe(observation, situation))
     return _paced(operation.decide(observation, situation), operation, observation, run)

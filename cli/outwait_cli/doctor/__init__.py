@@ -1,0 +1,1 @@
+"""Checks of a deployed stack, which change no cloud resource and raise no alert."""
