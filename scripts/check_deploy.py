@@ -3,6 +3,7 @@
 `make deploy` runs it with the SAM CLI's Python, so that SAM itself reads the options and samconfig.toml.
 """
 
+import logging
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -109,6 +110,8 @@ def main() -> int:
     import click
     from samcli.commands.deploy.command import cli as sam_deploy
 
+    # Importing SAM turns on botocore's notes about where it found credentials.
+    logging.disable(logging.INFO)
     try:
         with sam_deploy.make_context("deploy", sys.argv[1:], parent=click.Context(click.Group())) as sam:
             name, given = sam.params["stack_name"], sam.params["parameter_overrides"]

@@ -93,9 +93,9 @@ def last_sweep(stack: Stack, backend: Backend) -> Iterator[Finding]:
         hint = "Run this again after the next quarter hour."
         yield Finding("sweep", "warning", "No sweep that a schedule started has ended lately.", hint)
     else:
-        last = f"The last began {_start_of(listed[0])}." if listed else "None is on record."
+        last = f" The last began {_start_of(listed[0])}." if listed else ""
         hint = "If the schedules are enabled, the messages in the stack's queue UndeliveredFirings say why."
-        yield Finding("sweep", "failed", f"None has run in the last {minutes} minutes. {last}", hint)
+        yield Finding("sweep", "failed", f"None has run in the last {minutes} minutes.{last}", hint)
 
 
 def _start_of(execution: dict[str, Any]) -> str:
