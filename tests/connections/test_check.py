@@ -115,16 +115,21 @@ def test_aws_passes_with_either_service(check, clouds, connection, denied, statu
 
 
 @pytest.mark.parametrize(
-    ("field", "listed"), [("endpoint", "instances"), ("endpoints", "Auto Scaling groups")]
+    ("field", "listed", "actions"),
+    [
+        ("endpoint", "instances", ["DescribeInstances", "GetCallerIdentity"]),
+        ("endpoints", "Auto Scaling groups", ["DescribeAutoScalingGroups"]),
+    ],
 )
 def test_aws_with_one_endpoint_of_its_own_is_tried_only_there(
-    check, clouds, connection, monkeypatch, field, listed
+    check, clouds, connection, monkeypatch, field, listed, actions
 ):
     both = connection("aws")
     # A call to the service's usual endpoint would also arrive here, and be counted.
     monkeypatch.setenv("AWS_ENDPOINT_URL", both["endpoint"])
     ran = check({"aws": {"default": {field: both[field]}}}, "aws")
-    assert (f"May list {listed} in us-east-1.\n" in ran.out, len(clouds.aws.calls)) == (True, 1)
+    assert f"May list {listed} in us-east-1.\n" in ran.out
+    assert [call.request.url.params["Action"] for call in clouds.aws.calls] == actions
 
 
 def test_the_usual_places_are_tried_and_one_broken_file_stops_no_other(outwait, home, save, connection):

@@ -1,12 +1,16 @@
 """`outwait connections push`, and what the stack makes of its secrets."""
 
 import json
+from functools import partial
 from uuid import uuid4
 
+import httpx
 import pytest
 import trustme
 
+from outwait import runtime
 from outwait_cli.documents.reference import example_request
+from outwait_sandbox.clouds.gcp import logins
 from outwait_sandbox.clouds.server import serve
 from outwait_sandbox.sandbox import STACK_NAME
 from tests.connections.conftest import home
@@ -21,6 +25,19 @@ IN_STACK = ("--stack", STACK_NAME)
 def name():
     """Secrets outlive a test."""
     return f"test-{uuid4().hex[:8]}"
+
+
+@pytest.fixture(autouse=True)
+def simulated_network(stack, monkeypatch):
+    """A push logs in from this computer, which here reaches the simulated clouds and the loopback."""
+    network = httpx.HTTPTransport()
+
+    def handle(request):
+        return (network.handle_request if request.url.host == "127.0.0.1" else stack.clouds.handle)(request)
+
+    monkeypatch.setattr(
+        runtime, "standalone", partial(runtime.standalone, transport=httpx.MockTransport(handle))
+    )
 
 
 @pytest.fixture
@@ -71,7 +88,8 @@ def test_certificate_files_are_inlined_and_never_printed(stack, push, save, name
     connection = stack.clouds.connections()["openstack"]["default"]
     files = {field: save(f"{field}.pem", text) for field, text in texts.items()}
     ran = push({"openstack": {name: connection | files}})
-    assert (ran.out.split(), ran.err) == (["✓", f"{STACK_NAME}/openstack/{name}", "created"], "")
+    assert (ran.out.split()[:3], ran.err) == (["✓", f"{STACK_NAME}/openstack/{name}", "created"], "")
+    assert "BEGIN" not in ran.out
     assert stored(stack, f"openstack/{name}") == connection | texts
 
 
@@ -122,3 +140,37 @@ def test_check_tries_the_stacks_secrets_but_not_its_roles_or_our_files(stack, ou
         "untried",
     ]
     assert (ran.status, "cannot read a file" in ran.lines[1]["message"]) == (1, True)
+
+
+def test_a_push_says_who_logs_in_and_goes_ahead_if_nobody_can(stack, push, name):
+    connections = stack.clouds.connections()
+    given = {provider: {name: connections[provider]["default"]} for provider in ("ovh", "openstack", "aws")}
+    ran = push({**given, "aiven": {name: connections["aiven"]["default"] | {"token": "canary-token"}}})
+
+    assert "to the account xx1111-ovh." in ran.out
+    assert "Logged in as sandbox, to the project sandbox" in ran.out
+    assert "logs in as the stack's roles" in ran.out
+    assert f"aiven/{name} did not log in from this computer. AccessDenied" in ran.err
+    assert (ran.status, "canary" in ran.out + ran.err, bool(stored(stack, f"aiven/{name}"))) == (
+        0,
+        False,
+        True,
+    )
+
+
+@pytest.mark.parametrize("impersonate", [False, True])
+def test_a_persons_login_is_never_pushed(stack, outwait, home, save, monkeypatch, impersonate):
+    login = logins.user_login("https://gcp.sandbox.invalid", impersonate=impersonate)
+    save("home/.config/gcloud/application_default_credentials.json", json.dumps(login))
+    before = stored(stack, "gcp/default")
+
+    named = outwait("connections", "push", "gcp", *IN_STACK)
+    assert (named.status, "InvalidRequest: The connection gcp/default is a person's own" in named.err) == (
+        2,
+        True,
+    )
+    monkeypatch.setenv("AIVEN_TOKEN", stack.clouds.aiven.state.token)
+    monkeypatch.setenv("AIVEN_WEB_URL", "https://aiven.sandbox.invalid")
+    unnamed = outwait("connections", "push", *IN_STACK)
+    assert (unnamed.status, "Left out gcp/default" in unnamed.err) == (0, True)
+    assert stored(stack, "gcp/default") == before

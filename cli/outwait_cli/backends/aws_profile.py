@@ -40,7 +40,7 @@ def logged_in_session() -> "Session":
         # The AWS CLI and SAM read AWS_REGION, but boto3 does not.
         session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
         _ask_in_full_view(session)
-        # A credential_process may prompt too. If AWS cannot be reached, the first call reports or retries that.
+        # A credential_process may prompt too. If AWS is out of reach, the first call deals with that.
         with terminal.prompting(), suppress(sdk.ConnectionError):
             if credentials := session.get_credentials():
                 credentials.get_frozen_credentials()

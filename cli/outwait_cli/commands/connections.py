@@ -75,26 +75,34 @@ def push(
 
     It takes all of a --connections file. From each provider's usual places, it takes only `default`
     unless you name others. Whoever may start an execution of the stack can use them.
+    Each is tried from this computer, to say who logs in; one that fails is still pushed.
 
     \b
     Example:
       outwait connections push ovh --stack outwait --dry-run
     """
     from outwait_cli.connections import pushing
+    from outwait_cli.connections.checking import try_pushed
 
     mode = Mode(stack=stack, connections=connections)
     mode.require_stack("Connections are pushed into a stack")
     portable = pushing.gather(mode.connection_source(), names or (), only_defaults=connections is None)
     has_written = False
     try:
-        for pushed in pushing.push(portable, _secrets_of(str(mode.stack_name())), dry_run=dry_run):
+        results = pushing.push(portable, _secrets_of(str(mode.stack_name())), dry_run=dry_run)
+        for connection, pushed in zip(portable, results, strict=True):
             has_written |= pushed.change != "unchanged" and not dry_run
+            login = try_pushed(connection)
             if as_json:
-                terminal.write_json({**vars(pushed), "dry_run": dry_run})
+                terminal.write_json({**vars(pushed), "dry_run": dry_run, "login": vars(login)})
                 continue
             change = f"would be {pushed.change}" if dry_run else pushed.change
             limit = "" if pushed.allow is None else f" (allow: {pushed.allow})"
             terminal.say(_MARKS["ok"], " ", (pushed.secret, "bold"), f"  {change}", (limit, "dim"))
+            if login.status == "failed":
+                terminal.warn(f"{login.connection} did not log in from this computer. {login.message}")
+            else:
+                terminal.say(login.message, indent=2)
     except OutwaitError as error:
         if not has_written:
             raise
@@ -104,8 +112,6 @@ def push(
 
 @contextmanager
 def _checker(mode: Mode) -> Iterator["Checker"]:
-    from outwait import runtime
-    from outwait.storage.sqlite import SqliteStore
     from outwait_cli.connections.checking import Checker
 
     stack = mode.place()
@@ -119,7 +125,7 @@ def _checker(mode: Mode) -> Iterator["Checker"]:
             yield Checker(secrets, sandbox.services_of("CheckTask"))
     else:
         source = _secrets_of(stack) if stack else mode.connection_source()
-        yield Checker(source, runtime.standalone(SqliteStore(None), source), belong_to_a_stack=bool(stack))
+        yield Checker.on_this_computer(source, belong_to_a_stack=bool(stack))
 
 
 def _secrets_of(stack: str) -> "StackSecrets":

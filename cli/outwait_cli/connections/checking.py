@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from outwait import registry
-from outwait.connections import Connection
+from outwait import registry, runtime
+from outwait.connections import Connection, GivenConnections
 from outwait.context import Context, Services
 from outwait.errors import InvalidRequest, OutwaitError, Transient
 from outwait.providers import MANIFESTS
+from outwait.storage.sqlite import SqliteStore
+from outwait_cli.backends.aws_profile import lazy_session
 from outwait_cli.connections.choosing import ListedConnections, chosen
-from outwait_cli.connections.pushing import certificate_files
+from outwait_cli.connections.pushing import Portable, certificate_files
 
-_SECONDS_FOR_EACH = 60
+# A provider that only the stack can reach must not hold up a push for long.
+_SECONDS_WHEN_PUSHING = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,12 @@ class Checker:
     services: Services
     # A stack's connections are tried from this computer, which has neither the stack's roles nor its network.
     belong_to_a_stack: bool = False
+    seconds_for_each: float = 60
+
+    @classmethod
+    def on_this_computer(cls, source: ListedConnections, *, belong_to_a_stack: bool) -> "Checker":
+        services = runtime.standalone(SqliteStore(None), source, aws_session=lazy_session())
+        return cls(source, services, belong_to_a_stack)
 
     def check(self, arguments: Sequence[str]) -> Iterator[Verdict]:
         for provider, name in chosen(arguments):
@@ -54,7 +63,7 @@ class Checker:
 
     def _try(self, provider: str, name: str) -> Verdict:
         label, redacted = f"{provider}/{name}", self.services.redactor.text
-        context = Context(replace(self.services, connections=self.source), _SECONDS_FOR_EACH)
+        context = Context(replace(self.services, connections=self.source), self.seconds_for_each)
         try:
             if self.belong_to_a_stack and (
                 files := certificate_files(provider, self.source.fetch(provider, name))
@@ -73,6 +82,14 @@ class Checker:
             return Verdict(label, "failed", f"{error.code}: {redacted(error.message)}", advice)
         except Transient as fault:
             return Verdict(label, "failed", redacted(fault.message), "Check the endpoint, or try again.")
+
+
+def try_pushed(connection: Portable) -> Verdict:
+    """Try exactly the fields that the stack gets. `push` shows `allow` itself."""
+    fields = {name: value for name, value in connection.fields.items() if name != "allow"}
+    source = GivenConnections({connection.provider: {connection.name: fields}}, "the stack")
+    checker = Checker.on_this_computer(source, belong_to_a_stack=True)
+    return next(replace(checker, seconds_for_each=_SECONDS_WHEN_PUSHING).check([connection.provider]))
 
 
 def _limits(connection: Connection) -> str:

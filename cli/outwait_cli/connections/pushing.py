@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 _LARGEST_SECRET = 65_536
 
 
+class _Personal(InvalidRequest):
+    @property
+    def code(self) -> str:
+        return InvalidRequest.__name__
+
+
 class _Named(Model):
     name: ConnectionName
 
@@ -64,7 +70,11 @@ def gather(source: ListedConnections, arguments: Sequence[str], *, only_defaults
             try:
                 portable[provider, name] = _portable(source, provider, name)
             except InvalidRequest as fault:
-                faults.append(fault)
+                # Many people have such a login lying about, and did not ask for it to be pushed.
+                if isinstance(fault, _Personal) and only_defaults and not arguments:
+                    terminal.note(f"Left out {provider}/{name}, which is a person's own login.")
+                else:
+                    faults.append(fault)
     if faults:
         raise Refusals(faults)
     if not portable:
@@ -91,6 +101,11 @@ def push(connections: Sequence[Portable], secrets: "StackSecrets", *, dry_run: b
 def _portable(source: ListedConnections, provider: str, name: str) -> Portable:
     validate(_Named, {"name": name}, prefix=f"A connection of {provider}: ", hint="Rename it.")
     parsed = Connections(source, Redactor()).load(registry.load(registry.CONNECTIONS[provider]), name)
+    if parsed.belongs_to_a_person:
+        raise _Personal(
+            f"The connection {provider}/{name} is a person's own login, which a stack must not share.",
+            f"Give the stack an identity of its own, as docs/providers/{provider}.md shows.",
+        )
     fields = dict(cast("dict[str, Any] | None", source.fetch(provider, name)) or {})
     for field in certificate_files(provider, fields):
         text = getattr(parsed, field)

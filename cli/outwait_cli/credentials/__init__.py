@@ -2,6 +2,7 @@
 
 A provider whose tools keep any has a module of its name here. Its `find()` gives connections by name,
 and its `ADVICE` says how to add one. Without a module, a provider's connections come from --connections.
+In place of a connection, `find()` may give a function that reads it, so that a faulty one stops no other.
 """
 
 from functools import cache
@@ -22,7 +23,8 @@ class DiscoveredConnections:
     def fetch(self, provider: str, name: str, *, fresh: bool = False) -> object | None:
         if fresh:
             self._found.cache_clear()
-        return self._found(provider).get(name)
+        found = self._found(provider).get(name)
+        return found() if callable(found) else found
 
     def how_to_add(self, provider: str, name: str) -> str:
         names, finder = self.names(provider), _finder(provider)

@@ -1,35 +1,58 @@
-"""OVH_* and ovh.conf, in the order of OVHcloud's own client."""
+"""OVH_* and ovh.conf, as OVHcloud's CLI reads them. Its Python library is no help, as it has no profiles."""
 
 import configparser
-import json
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from outwait.errors import InvalidRequest
+from outwait.fields import quoted
 from outwait_cli.credentials.files import variables
+from outwait_cli.documents import decode
 
 ADVICE = (
     "Set OVH_ENDPOINT, OVH_APPLICATION_KEY, OVH_APPLICATION_SECRET and OVH_CONSUMER_KEY, or write ~/.ovh.conf"
 )
 SYSTEM_FILE = Path("/etc/ovh.conf")
-_FIELDS = ("application_key", "application_secret", "consumer_key", "client_id", "client_secret")
+_KEYS = ("application_key", "application_secret", "consumer_key")
+_CLIENT = ("client_id", "client_secret")
+_PROFILE = "profile:"
 
 
 def find() -> dict[str, Any]:
-    """Each endpoint's section under its own name, and as `default` the one that the client would use."""
+    """Each endpoint's section and each profile by name, and as `default` what OVHcloud's CLI would use."""
     files, given = _read_files(), variables("OVH_")
-    sections = {name: _credentials(values) for name, values in files.items()}
-    endpoint = given.get("endpoint") or files.get("default", {}).get("endpoint") or "ovh-eu"
-    found = {name: {"endpoint": name, **keys} for name, keys in sections.items() if keys and "/" not in name}
-    found.pop("default", None)
-    if keys := {**sections.get(endpoint, {}), **_credentials(given)}:
-        return {"default": {"endpoint": endpoint, **keys}, **found}
-    return found
+    general = files.pop("default", {})
+    endpoint = general.get("endpoint") or "ovh-eu"
+    found: dict[str, Any] = {
+        name.removeprefix(_PROFILE): {"endpoint": section.get("endpoint") or endpoint, **keys}
+        if name.startswith(_PROFILE)
+        else {"endpoint": name, **keys}
+        for name, section in files.items()
+        if (keys := _credentials(section)) and "/" not in name and name != f"{_PROFILE}default"
+    }
+    profile = given.get("profile") or general.get("profile") or "default"
+    if profile == "default":
+        endpoint = given.get("endpoint") or endpoint
+        section = files.get(endpoint, {})
+    elif section := files.get(_PROFILE + profile, {}):
+        endpoint = given.get("endpoint") or section.get("endpoint") or endpoint
+    else:
+        known = [name.removeprefix(_PROFILE) for name in files if name.startswith(_PROFILE)]
+        hint = f"Correct OVH_PROFILE, or `profile` under [default]. Found: {', '.join(known) or 'none'}."
+        raise InvalidRequest(f"The OVHcloud profile {quoted(profile)} is not in ovh.conf.", hint)
+    if "access_token" in given:
+        hint = "Unset it, and give an OAuth2 client or the three keys."
+        raise InvalidRequest("OVH_ACCESS_TOKEN is set, and Outwait cannot log in with such a token.", hint)
+    # Variables that choose one way to log in set aside the file's credentials for the other.
+    ways = [way for way in (_KEYS, _CLIENT) if given.keys() & way] or [_KEYS, _CLIENT]
+    keys = {name: value for name, value in _credentials(section | given).items() if name in chain(*ways)}
+    return {"default": {"endpoint": endpoint, **keys}, **found} if keys else found
 
 
 def _credentials(values: dict[str, str]) -> dict[str, str]:
-    return {name: values[name] for name in _FIELDS if values.get(name)}
+    return {name: values[name] for name in _KEYS + _CLIENT if values.get(name)}
 
 
 def _read_files() -> dict[str, dict[str, str]]:
@@ -39,9 +62,8 @@ def _read_files() -> dict[str, dict[str, str]]:
         if not os.access(path, os.R_OK):
             continue
         try:
-            data = path.read_bytes()
             # Stripped, since the parser would take an indented key for more of the value above it.
-            files.read_file(map(str.strip, data.decode(json.detect_encoding(data)).splitlines()))
+            files.read_file(map(str.strip, decode(path.read_bytes()).splitlines()))
         except (OSError, UnicodeDecodeError, configparser.Error) as error:
             # The parser's own message would quote the line.
             hint = "Write [sections] of key=value lines in UTF-8, and give each key once."

@@ -1,4 +1,4 @@
-"""STS: assuming a role."""
+"""STS: assuming a role, and naming the caller."""
 
 from outwait.clock import rfc3339
 from outwait_sandbox.clouds.aws.query import Form, Query
@@ -11,7 +11,15 @@ ROLE_KEY_PREFIX = "ASIAROLE"
 
 class Sts(AwsService):
     def apis(self) -> dict[str, Api]:
-        return super().apis() | {"sts": Api(Query(), {"AssumeRole": self._assume_role})}
+        actions = {"AssumeRole": self._assume_role, "GetCallerIdentity": self._identity}
+        return super().apis() | {"sts": Api(Query(), actions)}
+
+    def _identity(self, caller: Caller, form: Form) -> Document:
+        return {
+            "Account": caller.account,
+            "Arn": f"arn:aws:iam::{caller.account}:user/sandbox",
+            "UserId": "AIDA",
+        }
 
     def _assume_role(self, caller: Caller, form: Form) -> Document:
         role = form.get("RoleArn", "")

@@ -1,4 +1,4 @@
-"""Google's token endpoints: a service account's key, the exchange of an AWS identity, and impersonation."""
+"""Google's token endpoints: for a key, a person's login, an AWS identity and impersonation."""
 
 import base64
 import json
@@ -22,6 +22,7 @@ AUDIENCE = (
     f"//iam.googleapis.com/projects/{PROJECT_NUMBER}/locations/global"
     "/workloadIdentityPools/aws/providers/outwait"
 )
+PERSON = "developer@example.com"
 KEY_PATH = "/token"
 EXCHANGE_PATH = "/v1/token"
 IMPERSONATION_PATH = f"/v1/projects/-/serviceAccounts/{ACCOUNT}:generateAccessToken"
@@ -31,6 +32,11 @@ _AWS_TOKEN_TYPE = "urn:ietf:params:aws:token-type:aws4_request"
 _CLOUD_PLATFORM = "https://www.googleapis.com/auth/cloud-platform"
 _COMPUTE_SCOPES = {_CLOUD_PLATFORM, "https://www.googleapis.com/auth/compute"}
 _LIFETIME = timedelta(hours=1)
+_USER_GRANT = {
+    "client_id": "sandbox.apps.googleusercontent.com",
+    "client_secret": "sandbox-client-secret",
+    "refresh_token": "1//sandbox-refresh-token",
+}
 
 
 @cache
@@ -63,6 +69,18 @@ def external_account(origin: str, *, impersonate: bool) -> dict[str, Any]:
     }
 
 
+def user_login(origin: str, *, impersonate: bool) -> dict[str, Any]:
+    """As gcloud saves it, except that gcloud's file has no token_uri."""
+    login = {"type": "authorized_user", **_USER_GRANT, "account": "", "token_uri": origin + KEY_PATH}
+    impersonating = {
+        "type": "impersonated_service_account",
+        "service_account_impersonation_url": origin + IMPERSONATION_PATH,
+        "source_credentials": login,
+        "delegates": [],
+    }
+    return impersonating if impersonate else login
+
+
 def check_bearer(state: GcpState, now: datetime, request: httpx.Request) -> None:
     token = request.headers.get("Authorization", "").removeprefix("Bearer ")
     expiry = token.rpartition(".")[2]
@@ -78,6 +96,8 @@ def answer(state: GcpState, now: datetime, request: httpx.Request) -> httpx.Resp
             raise ApiError(403, "forbidden", f"Permission '{permission}' denied on resource.")
         return httpx.Response(200, json={"accessToken": token, "expireTime": rfc3339(now + _LIFETIME)})
     form = dict(parse_qsl(request.content.decode()))
+    if (request.url.path, form.get("grant_type")) == (KEY_PATH, "refresh_token"):
+        return _refresh(form, token)
     try:
         problem = _assertion_problem(state, form) if request.url.path == KEY_PATH else _exchange_problem(form)
     except InvalidSignature:
@@ -87,6 +107,18 @@ def answer(state: GcpState, now: datetime, request: httpx.Request) -> httpx.Resp
     if problem:
         return httpx.Response(400, json={"error": "invalid_grant", "error_description": problem})
     return httpx.Response(200, json={"access_token": token, "expires_in": 3599, "token_type": "Bearer"})
+
+
+def _refresh(form: dict[str, str], token: str) -> httpx.Response:
+    if not _USER_GRANT.items() <= form.items():
+        refusal = {"error": "invalid_grant", "error_description": "Token has been expired or revoked."}
+        return httpx.Response(400, json=refusal)
+    parts = {"alg": "RS256"}, {"email": PERSON}, "unsigned"
+    identity = ".".join(
+        base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts
+    )
+    grant = {"access_token": token, "expires_in": 3599, "token_type": "Bearer", "id_token": identity}
+    return httpx.Response(200, json=grant)
 
 
 def _token(state: GcpState, expiry: int) -> str:

@@ -6,5 +6,7 @@ from outwait.wording import counted, some_of
 
 
 def check(context: Context, name: str) -> str:
-    projects = AivenClient(context, name).projects()
-    return f"Sees {counted(len(projects), 'project')}{': ' if projects else ''}{some_of(projects, 5)}."
+    client = AivenClient(context, name)
+    projects, user = client.projects(), client.user()
+    who = f"Logged in as {user}." if user else "Logged in, but Aiven does not say as whom."
+    return f"{who} Sees {counted(len(projects), 'project')}{': ' if projects else ''}{some_of(projects, 5)}."

@@ -1,12 +1,18 @@
 """Trying a connection to AWS, through the client that operations use."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from outwait.context import Context
-from outwait.errors import AccessDenied, Transient
+from outwait.errors import AccessDenied, OutwaitError, Transient
 from outwait.providers.aws.client import AutoScaling, Aws, Ec2
 from outwait.providers.aws.connection import AwsConnection
+
+
+class _Sts(Aws[Any]):
+    service = "sts"
+    title = "STS"
 
 
 def check(context: Context, name: str) -> str:
@@ -33,4 +39,17 @@ def check(context: Context, name: str) -> str:
     if not allowed:
         raise next(iter(refusals.values()))
     limits = (f" It cannot list {what}: {refusal.message}" for what, refusal in refusals.items())
-    return f"May list {' and '.join(allowed)} in {region}.{''.join(limits)}"
+    return (
+        f"{_who(connection, region, context)} May list {' and '.join(allowed)} in {region}.{''.join(limits)}"
+    )
+
+
+def _who(connection: AwsConnection, region: str, context: Context) -> str:
+    """An ARN has the account in it."""
+    if connection.role_arn:
+        return f"Logged in as {connection.role_arn}."
+    if connection.endpoint_of("sts") or not connection.endpoints:
+        with suppress(OutwaitError, Transient):
+            arn = _Sts(connection, region, context).call(lambda client: client.get_caller_identity()["Arn"])
+            return f"Logged in as {arn}."
+    return "Logged in, but STS did not say as whom; check sts_endpoint."

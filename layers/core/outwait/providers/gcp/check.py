@@ -6,5 +6,5 @@ from outwait.providers.gcp.login import log_in
 
 
 def check(context: Context, name: str) -> str:
-    log_in(context.connection(GcpConnection, name), context)
-    return "Logged in. `outwait cluster apply --dry-run` tries its rights on a project."
+    principal = log_in(context.connection(GcpConnection, name), context).principal
+    return f"Logged in as {principal}. `outwait cluster apply --dry-run` tries its rights on a project."

@@ -8,6 +8,7 @@ from outwait.connections import BaseUrl, Connection, Secret
 from outwait.fields import Model, Text, matching
 
 AWS_TOKEN_TYPE = "urn:ietf:params:aws:token-type:aws4_request"
+_TOKEN_URL = "https://oauth2.googleapis.com/token"
 
 
 class _GoogleFile(Model):
@@ -21,7 +22,28 @@ class ServiceAccountKey(_GoogleFile):
     client_email: Text
     private_key: Secret
     private_key_id: Text | None = None
-    token_uri: BaseUrl = "https://oauth2.googleapis.com/token"
+    token_uri: BaseUrl = _TOKEN_URL
+
+
+class UserLogin(_GoogleFile):
+    """What `gcloud auth application-default login` saves."""
+
+    type: Literal["authorized_user"]
+    client_id: Text
+    client_secret: Secret
+    refresh_token: Secret
+    token_uri: BaseUrl = _TOKEN_URL
+
+
+class Impersonation(_GoogleFile):
+    """What the same command saves with --impersonate-service-account."""
+
+    type: Literal["impersonated_service_account"]
+    service_account_impersonation_url: Annotated[
+        BaseUrl, matching(r"https://\S+", "it must be an https:// URL")
+    ]
+    source_credentials: Annotated[ServiceAccountKey | UserLogin, Field(discriminator="type")]
+    delegates: list[Text] | None = None
 
 
 class AwsExternalAccount(_GoogleFile):
@@ -36,8 +58,10 @@ class AwsExternalAccount(_GoogleFile):
 
 def _of_a_known_type(credentials: object) -> object:
     kind = credentials.get("type") if isinstance(credentials, dict) else None
-    if kind not in ("service_account", "external_account"):
-        raise ValueError("must be the JSON object of a service account key or of an AWS external account")
+    if kind not in ("service_account", "external_account", "authorized_user", "impersonated_service_account"):
+        raise ValueError(
+            "must be the JSON object of a service account key, an AWS external account or a login by gcloud"
+        )
     return credentials
 
 
@@ -45,10 +69,16 @@ class GcpConnection(Connection):
     provider = "gcp"
 
     credentials: Annotated[
-        ServiceAccountKey | AwsExternalAccount, Field(discriminator="type"), BeforeValidator(_of_a_known_type)
+        ServiceAccountKey | AwsExternalAccount | UserLogin | Impersonation,
+        Field(discriminator="type"),
+        BeforeValidator(_of_a_known_type),
     ]
     endpoint: BaseUrl = "https://compute.googleapis.com/compute/v1"
 
     @property
     def logs_in_as_outwait(self) -> bool:
         return isinstance(self.credentials, AwsExternalAccount)
+
+    @property
+    def belongs_to_a_person(self) -> bool:
+        return isinstance(getattr(self.credentials, "source_credentials", self.credentials), UserLogin)

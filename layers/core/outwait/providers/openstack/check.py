@@ -27,4 +27,6 @@ def check(context: Context, name: str) -> str:
     if not seen:
         raise refusals[0]
     caveat = ["It has no region_name, so each request needs `region`."] if needs_region else []
-    return " ".join([*seen, *(refusal.message for refusal in refusals), *caveat])
+    user, project = login.user or keystone.Named(), login.project or keystone.Named()
+    who = f"Logged in as {user.name or user.id}, to the project {project.name} ({project.id})."
+    return " ".join([who, *seen, *(refusal.message for refusal in refusals), *caveat])
