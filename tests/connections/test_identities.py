@@ -110,3 +110,18 @@ def test_a_login_that_has_expired_says_how_to_renew_it(outwait, home, save, serv
         True,
         False,
     )
+
+
+def test_a_throttled_impersonation_is_tried_again(world):
+    gcp = world.clouds.gcp
+    gcp.add_machine("db", labels={"app": "shop"})
+    world.connections["gcp"]["default"] = gcp.keyless_connection(world.clouds.origin(gcp))
+    tiers = [{"provider": "gcp", "project": "acme-dev", "labels": {"app": "shop"}}]
+    world.ok(operation="cluster.apply", cluster={"name": "shop", "tiers": tiers})
+    world.services = world.cold_services()
+    throttle = {"error": {"message": "Slow down", "errors": [{"reason": "rateLimitExceeded"}]}}
+    gcp.inject(Fault("answer", on="generateAccessToken", status=403, body=throttle))
+
+    world.ok(operation="cluster.hibernate", name="shop")
+
+    assert gcp.running() == set()

@@ -8,6 +8,7 @@ In place of a connection, `find()` may give a function that reads it, so that a 
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from threading import Lock
 from typing import Any
 
 
@@ -16,15 +17,19 @@ class DiscoveredConnections:
 
     def __init__(self) -> None:
         self._found = cache(_find)
+        # Requests run in threads, and a library must not be imported by two of them at once.
+        self._lock = Lock()
 
     def names(self, provider: str) -> list[str]:
-        return list(self._found(provider))
+        with self._lock:
+            return list(self._found(provider))
 
     def fetch(self, provider: str, name: str, *, fresh: bool = False) -> object | None:
-        if fresh:
-            self._found.cache_clear()
-        found = self._found(provider).get(name)
-        return found() if callable(found) else found
+        with self._lock:
+            if fresh:
+                self._found.cache_clear()
+            found = self._found(provider).get(name)
+            return found() if callable(found) else found
 
     def how_to_add(self, provider: str, name: str) -> str:
         names, finder = self.names(provider), _finder(provider)

@@ -24,7 +24,7 @@ from outwait.providers.gcp.connection import (
     ServiceAccountKey,
     UserLogin,
 )
-from outwait.providers.gcp.errors import stated_reason
+from outwait.providers.gcp.errors import classify, stated_reason
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 # Tokens last an hour. google-auth's own expiry is not used, since it reads the system's clock and not ours.
@@ -57,7 +57,7 @@ def log_in(connection: GcpConnection, context: Context) -> Token:
     credentials = _credentials(given, context)
     hint = _RENEW_A_LOGIN if connection.belongs_to_a_person else _CHECK_THE_ACCOUNT
     try:
-        credentials.refresh(_Request(context.api("Google's login", connection), hint))
+        credentials.refresh(_Request(context.api("Google's login", connection), hint, context.now()))
     except (GoogleAuthError, TypeError, ValueError):
         raise Transient("Google's login gave a token without a readable lifetime") from None
     return Token(str(credentials.token), context.now() + _KEPT_FOR, _principal(given, credentials))
@@ -133,7 +133,8 @@ def _signer(private_key: str, key_id: str | None) -> Any:
 class _Request(transport.Request):
     """It raises our errors for a failing status. Given the status, google-auth would sleep and try again."""
 
-    def __init__(self, api: Api, hint: str) -> None:
+    def __init__(self, api: Api, hint: str, now: datetime) -> None:
+        self._now = now
         self._api = api
         self._hint = hint
 
@@ -151,6 +152,9 @@ class _Request(transport.Request):
             if name in ("assertion", "subject_token"):
                 self._api.redactor.learn(value)
         reply = self._api.send(method, url, write=False, headers=headers, content=body)
+        # Impersonation is throttled with a 403, like Google's other APIs.
+        if reply.status == 403 and isinstance(throttle := classify(reply, self._now), Transient):
+            raise throttle
         if reply.status in (400, 401, 403) or reply.is_missing:
             raise AccessDenied(reply.explain(stated_reason(reply)), self._hint)
         if reply.status != 200:

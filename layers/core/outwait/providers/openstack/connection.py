@@ -32,7 +32,7 @@ def _pem(value: object) -> object:
 
 
 def _interface(value: object) -> object:
-    return value.removesuffix("URL") if isinstance(value, str) else value
+    return value.strip().lower().removesuffix("url") if isinstance(value, str) else value
 
 
 def _or_legacy(name: str, legacy: str, default: object = None) -> Any:
