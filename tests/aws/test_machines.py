@@ -44,6 +44,11 @@ def test_deleted_instances_are_no_members_and_a_new_state_is_neither_up_nor_down
             "group pool, which would replace it (select the group instead, with `kind: asg`",
         ),
         ({"spot": "one-time"}, "one-time Spot"),
+        ({"spot": "persistent", "spot_request_cancelled": True}, "whose request has ended"),
+        ({"spot": "persistent", "spot_launch_group": "render"}, "group render"),
+        ({"spot": "persistent", "spot_zone_group": "near"}, "group near"),
+        ({"spot": "persistent", "labels": {"env": "dev", "aws:ec2:fleet-id": "fleet-1"}}, "fleet fleet-1"),
+        ({"spot": "persistent", "labels": {"env": "dev", "aws:ec2spot:fleet-request-id": "sfr-1"}}, "sfr-1"),
     ],
 )
 def test_an_instance_that_a_stop_would_harm_is_reported_before_any_is_stopped(dev, trouble, said):
@@ -105,10 +110,29 @@ def test_a_throttled_start_waits_for_its_instances_tokens(dev):
     assert len(dev.cloud.running()) == 40
 
 
-def test_a_start_that_kms_fails_gives_ec2s_reason(dev):
-    dev.add("encrypted", status="stopped", fails_to_start=True)
+def test_a_start_that_kms_fails_is_sent_once_and_works_once_the_key_is_granted(dev):
+    [encrypted] = dev.add("encrypted", status="stopped", fails_to_start=True)
     dev.apply()
-    assert "Client.InternalError" in stragglers(dev.run("wake", timeout="30s"))["encrypted"]["reason"]
+    error = dev.run("wake")["error"]
+    assert (error["code"], dev.writes("start")) == ("ProviderFailed", {"encrypted": 1})
+    assert ("Client.InternalError" in error["message"], "Ec2KmsKeyArns" in error["hint"]) == (True, True)
+
+    # Reads that still show the first failure must not fail the second start.
+    encrypted.fails_to_start = False
+    dev.cloud.keep_history()
+    dev.world.time.advance(60)
+    dev.cloud.inject(Fault("stale", "DescribeInstances", times=4, seconds=20))
+    dev.ok("wake", all=True)
+    assert dev.writes("start") == {"encrypted": 2}
+
+
+def test_a_start_that_fails_on_ec2s_side_is_sent_again_and_its_reason_given(dev):
+    reason = "Server.InternalError: Internal error on launch"
+    dev.add("unlucky", status="stopped", fails_to_start=True, start_failure=reason)
+    dev.apply()
+    result = dev.run("wake", timeout="100s")
+    assert (code(result), dev.writes("start")["unlucky"] > 1) == ("TimedOut", True)
+    assert reason in stragglers(result)["unlucky"]["reason"]
 
 
 def test_present_matches_any_value_and_its_key_is_never_a_pattern(dev):

@@ -35,6 +35,16 @@ def test_present_is_left_to_googles_own_filter(dev):
         assert ("unmarked" in call.response.text, "prod" in call.response.text) == (False, False)
 
 
+def test_a_machine_abandoned_from_its_group_gets_advice_that_works(dev):
+    [machine] = dev.add("a", managed_group="pool", abandoned=True)
+    dev.apply()
+    error = dev.run("hibernate")["error"]
+    assert (error["code"], "remove its created-by metadata" in error["message"]) == ("Conflict", True)
+    machine.managed_group = None
+    dev.ok("hibernate")
+    assert dev.cloud.running() == set()
+
+
 def test_a_mistyped_project_is_not_found(dev):
     dev.add("a")
     dev.apply(project="acme-dve")

@@ -76,7 +76,9 @@ def test_a_start_that_is_accepted_and_does_nothing_is_not_success(dev, trouble):
     dev.add("bad", status=dev.cloud.off, **{trouble: True})
     dev.apply()
     result = dev.run("wake", timeout="100s")
-    assert (result["status"], list(stragglers(result))) == ("TIMED_OUT", ["bad"])
+    # Only EC2 says why an instance fell back, which makes waiting pointless.
+    status = "FAILED" if (dev.cloud.provider, trouble) == ("aws", "fails_to_start") else "TIMED_OUT"
+    assert (result["status"], list(stragglers(result))) == (status, ["bad"])
     assert dev.cloud.running() == {"good"}
 
 

@@ -89,14 +89,23 @@ class Context:
         self.services = services
         self.operation = operation
         self.deadline = services.clock.now() + timedelta(seconds=seconds)
+        self._calls_end_at = self.deadline
         self.connections = Connections(services.connections, services.redactor)
 
     def now(self) -> datetime:
         return self.services.clock.now()
 
     def seconds_left(self) -> float:
-        """How long calls to providers may still take."""
+        """How much longer this invocation may work."""
         return (self.deadline - self.now()).total_seconds() - _SECONDS_TO_SAVE
+
+    def end_calls_at(self, moment: datetime) -> None:
+        """Cut calls to providers short at this moment, if the invocation would last longer."""
+        self._calls_end_at = moment
+
+    def seconds_for_calls(self) -> float:
+        """How long calls to providers may still take, all together."""
+        return min(self.seconds_left(), (self._calls_end_at - self.now()).total_seconds())
 
     def connection(self, model: type[ConnectionT], name: str) -> ConnectionT:
         connection = self.connections.load(model, name)
@@ -107,7 +116,7 @@ class Context:
     def api(self, provider: str, connection: Connection, tls: Tls | None = None) -> Api:
         """`provider` is the name that messages use, such as "OVHcloud"."""
         client = self.services.http.get(tls or Tls())
-        return Api(provider, client, self.seconds_left, self.services.redactor, connection.allow_http)
+        return Api(provider, client, self.seconds_for_calls, self.services.redactor, connection.allow_http)
 
     def login(
         self, connection: Connection, log_in: Callable[[], ExpiringT], *, rejected: ExpiringT | None = None

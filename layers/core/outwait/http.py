@@ -1,13 +1,10 @@
-"""Calls to providers: bounded by the handler's time, never redirected, and sorted into our errors."""
+"""Calls to providers: bounded in time and size, never redirected, and sorted into our errors."""
 
 import ipaddress
 import re
-import ssl
-import tempfile
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -26,7 +23,11 @@ from outwait.errors import (
     Transient,
 )
 from outwait.fields import quoted
+from outwait.limits import ReplyTooLarge
 from outwait.redaction import Redactor
+from outwait.transport import SECONDS_LEFT
+from outwait.transport import HttpClients as HttpClients
+from outwait.transport import Tls as Tls
 
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
@@ -66,6 +67,12 @@ def require_https(provider: str, url: httpx.URL, allow_http: bool) -> None:
         )
 
 
+def require_time(provider: str, seconds_left: float) -> None:
+    """A call that is sure to be cut short is not begun, as a write's outcome would then be unknown."""
+    if seconds_left < _SHORTEST_CALL_SECONDS:
+        raise Transient(f"{provider} is answering too slowly")
+
+
 def no_answer(message: str, may_have_written: bool, ca: str = "CA certificate") -> AccessDenied | Transient:
     """The error for a call that got no reply. Retrying cannot make a bad certificate good."""
     if "CERTIFICATE_VERIFY_FAILED" in message:
@@ -82,54 +89,6 @@ def foreign_reply(message: str) -> Transient:
 def quotable(text: str, redactor: Redactor) -> str:
     """A provider's text as one short line, free of secrets."""
     return " ".join(redactor.text(text).split())[:_MESSAGE_LENGTH]
-
-
-@dataclass(frozen=True)
-class Tls:
-    """Certificates are PEM text."""
-
-    verify: bool = True
-    ca: str | None = None
-    cert: str | None = None
-    key: str | None = field(default=None, repr=False)
-
-    def context(self) -> ssl.SSLContext:
-        try:
-            if self.verify and self.ca:
-                context = ssl.create_default_context(cadata=self.ca)
-                # Python 3.13's strict default refuses many private CAs that every other client accepts.
-                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-            else:
-                context = httpx.create_ssl_context(verify=self.verify)
-            if self.cert:
-                with tempfile.NamedTemporaryFile("w") as chain:
-                    chain.write(f"{self.cert}\n{self.key or ''}")
-                    chain.flush()
-                    context.load_cert_chain(chain.name, password="")
-        except (ssl.SSLError, TypeError, ValueError):
-            raise InvalidRequest(
-                "The connection's cacert, cert or key cannot be read.", "Give each as unencrypted PEM."
-            ) from None
-        return context
-
-
-class HttpClients:
-    """Connection pools that outlive an invocation, one for each TLS setting."""
-
-    def __init__(self, transport: httpx.BaseTransport | None = None) -> None:
-        self._transport = transport
-        self._clients: dict[Tls, httpx.Client] = {}
-        self._lock = threading.Lock()
-
-    def get(self, tls: Tls) -> httpx.Client:
-        with self._lock:
-            if tls not in self._clients:
-                self._clients[tls] = (
-                    httpx.Client(transport=self._transport)
-                    if self._transport
-                    else httpx.Client(verify=tls.context())
-                )
-            return self._clients[tls]
 
 
 @dataclass(frozen=True)
@@ -222,6 +181,8 @@ class Api:
         request = self._build(method, url, write, {"User-Agent": "outwait", **(headers or {})}, payload)
         try:
             return Reply(self.client.send(request), self.provider, write, self.redactor)
+        except ReplyTooLarge as large:
+            raise large.error(self.provider, write) from None
         except httpx.LocalProtocolError:
             raise _unsendable(self.provider) from None
         except httpx.RequestError as error:
@@ -233,17 +194,16 @@ class Api:
         self, method: str, url: str, write: bool, headers: dict[str, str], payload: dict[str, Any]
     ) -> httpx.Request:
         left = self.seconds_left()
-        if left < _SHORTEST_CALL_SECONDS:
-            raise Transient(f"{self.provider} is answering too slowly")
+        require_time(self.provider, left)
         connect = min(_CONNECT_SECONDS, left / 2)
-        timeout = httpx.Timeout(connect, read=left - connect if write else min(_READ_SECONDS, left - connect))
+        timeout = httpx.Timeout(connect, read=left if write else min(_READ_SECONDS, left))
         try:
             # The client's own `build_request` would add cookies, and every connection shares that client.
             request = httpx.Request(
                 method,
                 url,
                 headers={"Accept-Encoding": "gzip", **headers},
-                extensions={"timeout": timeout.as_dict()},
+                extensions={"timeout": timeout.as_dict(), SECONDS_LEFT: self.seconds_left},
                 **payload,
             )
         except (httpx.InvalidURL, UnicodeError):

@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from outwait.errors import Transient
+from outwait.limits import MIB, Oversized, received
 
 T = TypeVar("T")
+
+MOST_PAGES = 1000
+MOST_LIST_BYTES = 128 * MIB
 
 
 def follow_pages(provider: str, fetch: Callable[[str | None], tuple[T, str | None]]) -> Iterator[T]:
@@ -13,13 +17,19 @@ def follow_pages(provider: str, fetch: Callable[[str | None], tuple[T, str | Non
 
     A page is fetched only when it is asked for, so a caller may stop early.
     """
-    token = None
-    tokens: set[str] = set()
-    while True:
+    token, size = None, 0
+    # Only their hashes are kept, since a token can be as large as a reply.
+    tokens: set[int] = set()
+    for _ in range(MOST_PAGES):
+        before = received.bytes
         page, token = fetch(token)
+        size += received.bytes - before
+        if size > MOST_LIST_BYTES:
+            raise Oversized(f"{provider}'s list is larger than {MOST_LIST_BYTES // MIB} MiB.")
         yield page
         if not token:
             return
-        if token in tokens:
+        if hash(token) in tokens:
             raise Transient(f"{provider}'s list leads back to a page that it already gave")
-        tokens.add(token)
+        tokens.add(hash(token))
+    raise Transient(f"{provider}'s list has not ended after {MOST_PAGES:,} pages")

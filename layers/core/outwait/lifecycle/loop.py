@@ -58,6 +58,9 @@ def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> D
     if is_arrival:
         run.deadline = run.started_at + timedelta(seconds=operation.timeout)
     in_time = context.now() < run.deadline
+    # A run always ends with a read, even if that begins at its deadline, so calls get a little longer.
+    grace = timing.grace((run.deadline - run.started_at).total_seconds())
+    context.end_calls_at(max(run.deadline, context.now()) + timedelta(seconds=grace))
     throttled = _throttled(run, context) if in_time else None
     if throttled and is_arrival:
         return throttled

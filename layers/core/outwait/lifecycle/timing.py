@@ -32,6 +32,11 @@ def backoff(faults_in_a_row: int) -> float:
     return float(2 ** min(faults_in_a_row - 1, 6))
 
 
+def grace(timeout: float) -> float:
+    """How long calls may go on after a run's deadline. A long run may have a long list to read."""
+    return max(5, min(30, timeout / 60))
+
+
 def bounded(wait: float, elapsed: float, until_deadline: float) -> int:
     """Whole seconds for a Wait state, ending no later than the second of the deadline."""
     wait = min(round(max(wait, elapsed * _SHARE_OF_ELAPSED)), math.ceil(until_deadline))

@@ -113,7 +113,14 @@ class Ec2(AwsService):
 
     def _describe_spot_requests(self, caller: Caller, form: Form) -> Document:
         requests = [
-            {"spotInstanceRequestId": each.spot_request, "type": each.spot, "instanceId": each.id}
+            {
+                "spotInstanceRequestId": each.spot_request,
+                "type": each.spot,
+                "instanceId": each.id,
+                "state": "cancelled" if each.spot_request_cancelled else "active",
+                "launchGroup": each.spot_launch_group,
+                "availabilityZoneGroup": each.spot_zone_group,
+            }
             for each in self.state.machines.values()
             if each.spot and caller.sees(each)
         ]
@@ -163,8 +170,8 @@ class Ec2(AwsService):
                 f"The {it} may not be stopped. Modify its 'disableApiStop' instance attribute and try again."
             )
             raise AwsError("OperationNotPermitted", message)
-        if action == "stop" and (instance.spot == "one-time" or instance.root_device != "ebs"):
-            message = f"The {it} has a one-time Spot request or no 'ebs' root device, and cannot be stopped."
+        if action == "stop" and (instance.is_unstoppable_spot or instance.root_device != "ebs"):
+            message = f"The {it} cannot be stopped, because of its Spot request or its root device."
             raise AwsError("UnsupportedOperation", message)
 
     def _stop(self, instances: list[Instance]) -> None:
@@ -188,7 +195,7 @@ class Ec2(AwsService):
         for instance in instances:
             instance.launched_at = self.now
             if instance.fails_to_start:
-                instance.state_reason = "Client.InternalError: Client error on launch"
+                instance.state_reason = instance.start_failure
                 end = Step(self._after(2), self.off)
             else:
                 end = Step(self._after(self._seconds_to("start", instance)), self.on)

@@ -18,9 +18,14 @@ class Instance(FleetMachine):
     machine_type: str = "m6i.large"
     root_device: Literal["ebs", "instance-store"] = "ebs"
     spot: Literal["one-time", "persistent"] | None = None
+    spot_request_cancelled: bool = False
+    spot_launch_group: str | None = None
+    spot_zone_group: str | None = None
     scaling_group: str | None = None
     stop_protection: bool = False
     launched_at: datetime | None = None
+    # The state reason that `fails_to_start` leaves.
+    start_failure: str = "Client.InternalError: Client error on launch"
     state_reason: str | None = None
 
     @property
@@ -30,6 +35,14 @@ class Instance(FleetMachine):
     @property
     def spot_request(self) -> str | None:
         return f"sir-{self.id[-8:]}" if self.spot else None
+
+    @property
+    def is_unstoppable_spot(self) -> bool:
+        in_fleet = not self.labels.keys().isdisjoint(("aws:ec2spot:fleet-request-id", "aws:ec2:fleet-id"))
+        in_group = self.spot_launch_group or self.spot_zone_group
+        return bool(
+            self.spot and (self.spot == "one-time" or self.spot_request_cancelled or in_fleet or in_group)
+        )
 
 
 class Limit(BaseModel):

@@ -251,7 +251,7 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         seconds = self._seconds_to(verb, instance)
         if verb == "stop":
             steps = [Step(self._after(seconds), self.off)]
-            if instance.managed_group:
+            if instance.managed_group and not instance.abandoned:
                 steps.append(Step(self._after(seconds + _SECONDS_TO_RECREATE), self.on, "recreate"))
             self._set_off(instance, "STOPPING", steps)
             self.log_effect(

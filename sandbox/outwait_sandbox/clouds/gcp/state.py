@@ -19,6 +19,8 @@ class Instance(FleetMachine):
     customer_supplied_key: bool = False
     spot: bool = False
     managed_group: str | None = None
+    # It has left that group, which no longer recreates it, but it keeps the created-by metadata.
+    abandoned: bool = False
     # The code with which its operations fail, such as QUOTA_EXCEEDED.
     operation_error: str | None = None
 

@@ -87,7 +87,7 @@ def _names(reference: dict[str, Any], id: str, name: str) -> bool:
 def _catalog(exchange: Exchange) -> list[dict[str, Any]]:
     services = [
         ("identity", "keystone", "/identity/v3"),
-        ("compute", "nova", "/compute/v2.1"),
+        ("compute", "nova", f"/compute{exchange.state.nova_catalog_suffix}"),
         ("load-balancer", "octavia", f"/load-balancer{exchange.state.octavia_catalog_suffix}"),
     ]
     return [

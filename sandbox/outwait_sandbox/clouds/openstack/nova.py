@@ -18,6 +18,23 @@ def envelope(refusal: Refusal) -> dict[str, Any]:
 
 
 def answer(exchange: Exchange, path: list[str]) -> httpx.Response:
+    versions = [{"id": "v2.0", "status": "SUPPORTED"}, {"id": "v2.1", "status": "CURRENT"}]
+    if not path:
+        return httpx.Response(200, json={"versions": versions})
+    if path[0] not in ("v2", "v2.1"):
+        return httpx.Response(300, json={"choices": versions})
+    response = _answer_in_version(exchange, path[1:])
+    if not _is_legacy(exchange):
+        response.headers["OpenStack-API-Version"] = f"compute 2.{_microversion(exchange)}"
+        response.headers["X-OpenStack-Nova-API-Version"] = f"2.{_microversion(exchange)}"
+    return response
+
+
+def _is_legacy(exchange: Exchange) -> bool:
+    return exchange.request.url.path.startswith("/compute/v2/")
+
+
+def _answer_in_version(exchange: Exchange, path: list[str]) -> httpx.Response:
     if _microversion(exchange) > _NEWEST:
         raise Refusal(
             406,
@@ -25,11 +42,11 @@ def answer(exchange: Exchange, path: list[str]) -> httpx.Response:
             f"Minimum is 2.1 and maximum is 2.{_NEWEST}.",
         )
     match exchange.request.method, path:
-        case "GET", ["v2.1", "servers"]:
+        case "GET", ["servers"]:
             return httpx.Response(200, json={"servers": _name_servers(exchange)})
-        case "GET", ["v2.1", "servers", "detail"]:
+        case "GET", ["servers", "detail"]:
             return httpx.Response(200, json=_list_servers(exchange))
-        case _, ["v2.1", "servers", server_id, *rest]:
+        case _, ["servers", server_id, *rest]:
             if server_id not in exchange.state.servers:
                 raise Refusal(404, f"Instance {server_id} could not be found.")
             body = _answer_for(exchange, exchange.state.servers[server_id], rest)
@@ -64,6 +81,8 @@ def _answer_for(exchange: Exchange, server: Server, path: list[str]) -> dict[str
 
 
 def _microversion(exchange: Exchange) -> int:
+    if _is_legacy(exchange):
+        return 1
     asked = exchange.request.headers.get("OpenStack-API-Version", "compute 2.1")
     return _NEWEST if asked.endswith("latest") else int(asked.rpartition(".")[2])
 
@@ -71,6 +90,8 @@ def _microversion(exchange: Exchange) -> int:
 def _attachment(exchange: Exchange) -> dict[str, Any]:
     wanted: dict[str, Any] = exchange.body().get("interfaceAttachment", {})
     allowed = {"net_id", "port_id", "fixed_ips"} | ({"tag"} if _microversion(exchange) >= 49 else set())
+    if _is_legacy(exchange):
+        wanted = {key: value for key, value in wanted.items() if key in allowed}
     if unexpected := sorted(wanted.keys() - allowed):
         raise Refusal(
             400,

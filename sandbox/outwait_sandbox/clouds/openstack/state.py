@@ -85,6 +85,8 @@ class OpenStackState(BaseModel):
     # What an operator configures, and what can go wrong.
     token_seconds: float = 3600
     page_size: int = 1000
+    # "/v2" is the legacy API, which ignores microversions. With "", a caller must find the version.
+    nova_catalog_suffix: str = "/v2.1"
     octavia_catalog_suffix: str = ""
     listener_quota: int | None = None
     seconds: dict[Step, float] = {

@@ -22,6 +22,8 @@ class OvhAuth(BaseModel):
     consumer_key: str = "sandbox-consumer-key"
     client_id: str = "sandbox-client-id"
     client_secret: str = "sandbox-client-secret"
+    # OVHcloud has two forms of error. The older one has an errorCode, and the newer one a class.
+    sends_error_codes: bool = False
     token_seconds: int = 3599
     tokens: dict[str, datetime] = {}
     """Each live token and its expiry. Clear it to revoke them all."""
@@ -61,21 +63,27 @@ class OvhAuth(BaseModel):
             return None
         return httpx.Response(401, json={"class": "Client::Unauthorized", "message": "You must login first"})
 
+    def _error(self, status: int, code: str, message: str) -> httpx.Response:
+        if self.sends_error_codes:
+            return coded_error(status, code, message)
+        kind = httpx.codes.get_reason_phrase(status).replace(" ", "")
+        return httpx.Response(status, json={"class": f"Client::{kind}", "message": message})
+
     def _signature_refusal(self, request: httpx.Request, now: datetime) -> httpx.Response | None:
         headers = request.headers
         if headers.get("X-Ovh-Application") != self.application_key:
-            return coded_error(403, "INVALID_KEY", "This application key is invalid")
+            return self._error(403, "INVALID_KEY", "This application key is invalid")
         if headers.get("X-Ovh-Consumer") != self.consumer_key:
-            return coded_error(403, "NOT_CREDENTIAL", "This credential does not exist")
+            return self._error(403, "NOT_CREDENTIAL", "This credential does not exist")
         stamp = headers.get("X-Ovh-Timestamp", "")
         if not stamp.isdecimal() or abs(int(stamp) - now.timestamp()) > TIMESTAMP_TOLERANCE_SECONDS:
-            return coded_error(400, "QUERY_TIME_OUT", "Query out of time")
+            return self._error(400, "QUERY_TIME_OUT", "Query out of time")
         body = request.content.decode()
         signed = "+".join(
             [self.application_secret, self.consumer_key, request.method, str(request.url), body, stamp]
         )
         if headers["X-Ovh-Signature"] != "$1$" + hashlib.sha1(signed.encode()).hexdigest():
-            return coded_error(400, "INVALID_SIGNATURE", "Invalid signature")
+            return self._error(400, "INVALID_SIGNATURE", "Invalid signature")
         return None
 
 

@@ -76,6 +76,14 @@ class AivenClient:
         """The projects that the token can see. It needs no permission, so it proves the token alone."""
         return [each.project_name for each in _checked(self._send("GET")).parse(_Projects).projects]
 
+    def user(self) -> str | None:
+        """Whose token it is. None if Aiven will not say, as it may not for a token with narrow scopes."""
+        headers = {"Authorization": f"aivenv1 {self._connection.token.get_secret_value()}"}
+        match self._api.send("GET", f"{self._connection.endpoint}/me", headers=headers).body:
+            case {"user": {"user": str(address)}}:
+                return address
+        return None
+
     def vpcs(self, project: str) -> list[Vpc]:
         reply = self._send("GET", project, "vpcs")
         if reply.is_missing:
@@ -123,6 +131,13 @@ def _error_of(reply: Reply, permission: str | None) -> OutwaitError | Transient:
     return error
 
 
-def _reason(reply: Reply) -> object:
-    body = reply.body
-    return body.get("message") if isinstance(body, dict) else None
+def _reason(reply: Reply) -> str:
+    """The body has a message and a list of errors with their own. Either may be missing, or say more."""
+    body = reply.body if isinstance(reply.body, dict) else {}
+    errors = body.get("errors")
+    parts = (
+        [body, *(each for each in errors if isinstance(each, dict))] if isinstance(errors, list) else [body]
+    )
+    return " ".join(
+        dict.fromkeys(str(said) for each in parts if (said := each.get("message") or each.get("error_code")))
+    )

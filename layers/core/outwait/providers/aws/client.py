@@ -14,7 +14,8 @@ import httpx
 from outwait.context import Authenticator, Context
 from outwait.errors import Conflict, InvalidRequest, OutcomeUnknown, ProviderFailed, Transient
 from outwait.fields import Text, matching
-from outwait.http import no_answer, quotable, require_https
+from outwait.http import no_answer, quotable, require_https, require_time
+from outwait.limits import ReplyTooLarge
 from outwait.paging import follow_pages
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.errors import BadCredentials, Meanings, NoCapacity, Raced, Throttled, classify
@@ -31,6 +32,7 @@ ClientT = TypeVar("ClientT")
 
 _CONNECT_SECONDS = 4
 _READ_SECONDS = 25
+_CALL_SECONDS = _CONNECT_SECONDS + _READ_SECONDS
 _PAGE_TOKENS = ("NextToken", "nextToken", "Marker")
 
 # A boto3 session may be shared by threads only while one at a time makes a client.
@@ -50,6 +52,8 @@ class Aws(Generic[ClientT]):
     # The name that boto3 and a connection's `endpoints` use, and the one for messages.
     service: ClassVar[str]
     title: ClassVar[str]
+    # The stack parameter that grants its permissions.
+    parameter: ClassVar[str | None] = None
     # These outrank the HTTP status: a 500 listed here is known not to have changed anything.
     meanings: ClassVar[Meanings] = {}
 
@@ -135,6 +139,8 @@ class Aws(Generic[ClientT]):
     def _make_client(self, service: Any, **keys: Any) -> Any:
         from botocore.config import Config
 
+        from outwait.boto_limits import bounded
+
         # The SDK's retries sleep, and would repeat a write whose outcome is unknown.
         config = Config(
             connect_timeout=_CONNECT_SECONDS,
@@ -145,16 +151,23 @@ class Aws(Generic[ClientT]):
         endpoint = self._connection.endpoint_of(service)
         with _making_a_client:
             session = self._context.services.aws_session()
-            return session.client(service, self._region, endpoint_url=endpoint, config=config, **keys)
+            client = session.client(service, self._region, endpoint_url=endpoint, config=config, **keys)
+        return bounded(client, _CALL_SECONDS)
 
     def _translated(self, service: str, call: Callable[[], T], *, write: bool) -> T:
         from botocore import exceptions as sdk
         from botocore.parsers import ResponseParserError
 
-        if self._context.seconds_left() < _CONNECT_SECONDS + _READ_SECONDS:
-            raise Transient(f"{service} is answering too slowly")
+        from outwait import boto_limits
+
+        # A call is begun only if the invocation has room for the slowest one.
+        has_room = self._context.seconds_left() >= _CALL_SECONDS
+        require_time(service, self._context.seconds_for_calls() if has_room else 0)
+        earlier = boto_limits.seconds_left.set(self._context.seconds_for_calls)
         try:
             return call()
+        except ReplyTooLarge as large:
+            raise large.error(service, write) from None
         except sdk.ClientError as error:
             stated = error.response.get("Error", {})
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
@@ -162,9 +175,8 @@ class Aws(Generic[ClientT]):
             # The encoded part is long, differs on every call and means nothing until it is decoded.
             reason = (stated.get("Message") or "").partition("Encoded authorization failure message")[0]
             message = self._quotable(f"{service} answered {code}: {reason}")
-            raise classify(
-                code, status, message, self.meanings if service == self.title else {}, write
-            ) from None
+            meanings = self.meanings if service == self.title else {}
+            raise classify(code, status, message, meanings, write, self._denial_hint(service)) from None
         except (sdk.ConnectionError, sdk.HTTPClientError, sdk.IncompleteReadError) as error:
             never_sent = sdk.EndpointConnectionError | sdk.ConnectTimeoutError | sdk.ProxyConnectionError
             message = self._quotable(f"No answer from {service}: {error}")
@@ -177,6 +189,17 @@ class Aws(Generic[ClientT]):
         except (ResponseParserError, KeyError, ValueError):
             raise (OutcomeUnknown if write else Transient)(f"{service} gave an unreadable reply") from None
 
+        finally:
+            boto_limits.seconds_left.reset(earlier)
+
+    def _denial_hint(self, service: str) -> str:
+        role, permissions = self._connection.role_arn, "the permissions in docs/providers/aws.md"
+        if role and service != self.title:
+            return f"Add {role} to the stack's AssumableRoleArns, and check its trust policy and external_id."
+        if role or not self.parameter:
+            return f"Grant {role or 'the caller'} {permissions}."
+        return f"Deploy the stack with {self.parameter}=true or, with --local, grant yourself {permissions}."
+
     def _quotable(self, message: str) -> str:
         return quotable(message, self._context.services.redactor)
 
@@ -184,6 +207,7 @@ class Aws(Generic[ClientT]):
 class Ec2(Aws["EC2Client"]):
     service = "ec2"
     title = "EC2"
+    parameter = "Ec2Enabled"
     meanings: ClassVar = {
         "IncorrectInstanceState": Raced,
         "IncorrectSpotRequestState": Raced,
@@ -196,6 +220,7 @@ class Ec2(Aws["EC2Client"]):
 class AutoScaling(Aws[Any]):
     service = "autoscaling"
     title = "Auto Scaling"
+    parameter = "AutoScalingEnabled"
     meanings: ClassVar = {
         "ResourceContention": Transient,
         "ScalingActivityInProgress": Transient,

@@ -1,8 +1,9 @@
 """Instances that a stop would harm, or that would not stay stopped."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from outwait.providers.aws.client import Ec2
 from outwait.providers.aws.tags import tags_of
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from mypy_boto3_ec2.type_defs import InstanceTypeDef
 
 _VALUES_IN_A_CALL = 100
+_FLEET_TAGS = ("aws:ec2spot:fleet-request-id", "aws:ec2:fleet-id")
 
 
 class Hazards:
@@ -25,22 +27,21 @@ class Hazards:
         if self._guard_stores:
             self._learn_types({instance["InstanceType"] for instance in instances})
         requests = {request for instance in instances if (request := instance.get("SpotInstanceRequestId"))}
-        persistent = set(self._persistent_among(requests))
+        spot_requests = {each["SpotInstanceRequestId"]: each for each in self._spot_requests(requests)}
         return {
             instance["InstanceId"]: hazard
             for instance in instances
-            if (hazard := self._of(instance, persistent))
+            if (hazard := self._of(instance, spot_requests))
         }
 
-    def _of(self, instance: "InstanceTypeDef", persistent: Collection[str]) -> str | None:
+    def _of(self, instance: "InstanceTypeDef", spot_requests: Mapping[str, Mapping[str, Any]]) -> str | None:
         if group := tags_of(instance).get("aws:autoscaling:groupName"):
             fix = "select the group instead, with `kind: asg`; its sleep terminates the instances"
             return f"is in the Auto Scaling group {group}, which would replace it ({fix})"
-        if (
-            instance.get("InstanceLifecycle") == "spot"
-            and instance.get("SpotInstanceRequestId") not in persistent
-        ):
-            return "is a one-time Spot instance, which cannot be stopped (use a persistent request)"
+        if instance.get("InstanceLifecycle") == "spot":
+            request = spot_requests.get(instance.get("SpotInstanceRequestId", ""), {})
+            if kind := _unstoppable_spot(request, tags_of(instance)):
+                return f"is {kind}, which cannot be stopped (launch it from a persistent request of its own)"
         if instance.get("RootDeviceType") == "instance-store":
             return "boots from an instance store, so it cannot be stopped (boot it from EBS)"
         # A type that EC2 didn't describe is taken to have one.
@@ -57,15 +58,34 @@ class Hazards:
             ):
                 self._has_store.update(page)
 
-    def _persistent_among(self, requests: Collection[str]) -> Iterator[str]:
+    def _spot_requests(self, requests: Collection[str]) -> Iterator[dict[str, Any]]:
         for ids in _in_calls(requests):
             # Asking by id fails the whole call if one has expired. A filter just leaves it out.
             filters = [{"Name": "spot-instance-request-id", "Values": ids}]
-            read = itemgetter("SpotInstanceRequestId", "Type")
-            for page in self._ec2.pages(
-                "describe_spot_instance_requests", "SpotInstanceRequests", read, Filters=filters
-            ):
-                yield from (request for request, kind in page if kind == "persistent")
+            pages = self._ec2.pages(
+                "describe_spot_instance_requests", "SpotInstanceRequests", _request, Filters=filters
+            )
+            yield from chain.from_iterable(pages)
+
+
+def _request(described: Mapping[str, Any]) -> dict[str, Any]:
+    """A request without these two fields is an unreadable reply, and never a reason to refuse a hibernate."""
+    return {**described, **{name: described[name] for name in ("SpotInstanceRequestId", "Type")}}
+
+
+def _unstoppable_spot(request: Mapping[str, Any], tags: Mapping[str, str]) -> str | None:
+    """What kind of Spot instance it is, if EC2 refuses to stop that kind."""
+    if fleet := next(filter(None, map(tags.get, _FLEET_TAGS)), None):
+        return f"a Spot instance of the fleet {fleet}"
+    if request.get("Type") == "one-time":
+        return "a one-time Spot instance"
+    if group := request.get("LaunchGroup") or request.get("AvailabilityZoneGroup"):
+        return f"a Spot instance of the launch or zone group {group}"
+    # EC2 forgets a request some hours after it has ended.
+    has_ended = not request or request.get("State") in ("cancelled", "closed")
+    if has_ended or "canceled" in request.get("Status", {}).get("Code", ""):
+        return "a Spot instance whose request has ended"
+    return None
 
 
 def _in_calls(values: Collection[str]) -> Iterator[list[str]]:

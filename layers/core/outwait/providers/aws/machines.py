@@ -10,9 +10,20 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from outwait.context import Context
+from outwait.errors import ProviderFailed, Transient
 from outwait.fields import Text, matching
-from outwait.lifecycle.operation import Outcome
-from outwait.machines import MOST_MACHINES, SKIP_MARK, Action, Listing, Machine, MachineGroup, Power, Tier
+from outwait.lifecycle.operation import Accepted, Outcome
+from outwait.machines import (
+    MOST_MACHINES,
+    SKIP_MARK,
+    Action,
+    Listing,
+    Machine,
+    MachineGroup,
+    Power,
+    TaskState,
+    Tier,
+)
 from outwait.providers.aws.batches import Batch, send_in_batches
 from outwait.providers.aws.client import Ec2, Region
 from outwait.providers.aws.connection import AwsConnection
@@ -42,6 +53,10 @@ _GONE = ("shutting-down", "terminated")
 _IDS_PER_SECOND = {"stop": 20, "start": 2}
 # Larger pages cost too much memory: botocore holds a page's XML, its tree and its dictionaries at once.
 _PAGE_SIZE = 500
+_FAILED_START_HINT = (
+    "If a volume has a customer managed key, add the key to the stack's Ec2KmsKeyArns, or allow the "
+    "connection's role kms:CreateGrant on it. Otherwise look at the instance's volumes and system log."
+)
 
 
 class AwsTier(Tier):
@@ -79,10 +94,13 @@ class Ec2Machines(MachineGroup):
         self._hazards = Hazards(self._ec2, has_store, discard_instance_store=tier.discard_instance_store)
         self._excluded = set(tier.exclude or ())
         self._pools: dict[str, tuple[str, str | None]] = {}
+        # By id, each stopped instance and when it was last launched.
+        self._stopped: dict[str, tuple[Machine, str]] = {}
 
     def list(self) -> Listing:
         filters = tag_filters(self._tier.wanted_tags, _literal)
         machines: dict[str, Machine] = {}
+        self._stopped = {}
         for page in self._ec2.pages(
             "describe_instances", "Reservations", self._selected, Filters=filters, MaxResults=_PAGE_SIZE
         ):
@@ -94,6 +112,8 @@ class Ec2Machines(MachineGroup):
             for machine, instance in ours:
                 zone = instance.get("Placement", {}).get("AvailabilityZone")
                 self._pools[machine.id] = instance["InstanceType"], zone
+                if machine.status == "stopped" and "LaunchTime" in instance:
+                    self._stopped[machine.id] = machine, f"{instance['LaunchTime'].timestamp():.0f}"
             if len(machines) > MOST_MACHINES:
                 break
         return Listing(sorted(machines.values(), key=lambda machine: (machine.name, machine.id)))
@@ -106,9 +126,25 @@ class Ec2Machines(MachineGroup):
 
         pools = {machine.id: self._pools[machine.id] for machine in machines}
         rate = _IDS_PER_SECOND[action]
-        return send_in_batches(
+        outcomes = send_in_batches(
             lambda ids: self._ec2.call(partial(change, ids), write=True), pools, token, rate
         )
+        # EC2 has no tasks. The launch time from before a start stands in for one, for `read_tasks`.
+        for instance_id, outcome in outcomes.items():
+            if isinstance(outcome, Accepted) and instance_id in self._stopped:
+                outcomes[instance_id] = Accepted(self._stopped[instance_id][1])
+        return outcomes
+
+    def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
+        """A start failed if the instance has been launched since, and is stopped again. This calls nothing.
+
+        The state reason alone would not do, since a stale read may show that of an earlier start.
+        """
+        return {
+            instance_id: _failed_start(machine.reason)
+            for instance_id, (machine, launched) in self._stopped.items()
+            if machine.reason and int(launched) > int(tasks.get(instance_id, launched))
+        }
 
     def _selected(self, reservation: "ReservationTypeDef") -> Sequence[tuple[Machine, "InstanceTypeDef"]]:
         scope = f"{reservation['OwnerId']}/{self._tier.region}"
@@ -122,6 +158,12 @@ class Ec2Machines(MachineGroup):
     def _is_left_alone(self, machine: Machine) -> bool:
         """The core never stops such a machine, so its hazards are not worth a call."""
         return SKIP_MARK in machine.tags or not self._excluded.isdisjoint((machine.id, *machine.aliases))
+
+
+def _failed_start(reason: str) -> TaskState:
+    """A reason that begins with Server is EC2's own trouble, such as a lack of capacity, and may pass."""
+    message = f"it fell back to stopped: {reason}"
+    return Transient(message) if reason.startswith("Server.") else ProviderFailed(message, _FAILED_START_HINT)
 
 
 def _literal(text: str) -> str:

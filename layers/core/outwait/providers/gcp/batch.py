@@ -9,7 +9,8 @@ import httpx
 _BOUNDARY = "outwait-batch"
 CONTENT_TYPE = f"multipart/mixed; boundary={_BOUNDARY}"
 
-_ANSWER = re.compile(r"\s*HTTP/[\d.]+ (\d{3})\b.*?(?:\r?\n\r?\n(.*))?", re.DOTALL)
+_ANSWER = re.compile(r"\s*HTTP/[\d.]+ (\d{3})\b[^\r\n]*(.*?)(?:\r?\n\r?\n(.*))?", re.DOTALL)
+_RETRY_AFTER = re.compile(r"^(Retry-After): *([0-9]+)", re.IGNORECASE | re.MULTILINE)
 _CONTENT_ID = re.compile(r"<?response-(\d{1,4})>?")
 
 
@@ -32,5 +33,6 @@ def unpack(response: httpx.Response) -> dict[int, httpx.Response]:
     for part in message.walk():
         number = _CONTENT_ID.fullmatch(part.get("Content-ID", "").strip())
         if number and (answer := _ANSWER.fullmatch(str(part.get_payload()))):
-            answers[int(number[1])] = httpx.Response(int(answer[1]), text=answer[2])
+            headers = dict(_RETRY_AFTER.findall(answer[2]))
+            answers[int(number[1])] = httpx.Response(int(answer[1]), headers=headers, text=answer[3])
     return answers

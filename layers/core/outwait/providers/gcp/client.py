@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_camel
 from outwait.context import Authenticator, Context
 from outwait.errors import OutcomeUnknown, OutwaitError, Transient
 from outwait.http import Reply, ReplyT
+from outwait.limits import Oversized
 from outwait.paging import follow_pages
 from outwait.providers.gcp import batch
 from outwait.providers.gcp.connection import GcpConnection
@@ -27,6 +28,8 @@ Answer = Reply | Transient | OutwaitError
 _MOST_WITHOUT_A_BATCH = 16
 # Google allows 1,000, but answers a batch only when its last call has ended.
 _CALLS_IN_A_BATCH = 250
+# A machine may have 512 KB of metadata, and this many of those still fit in one reply.
+_SMALL_PAGE = "25"
 
 
 class Resource(BaseModel):
@@ -48,6 +51,7 @@ class Google(ABC):
     # The name for messages.
     title: ClassVar[str]
     has_batch_endpoint: ClassVar[bool] = False
+    page_size_parameter: ClassVar[str] = "maxResults"
 
     def __init__(self, connection: GcpConnection, context: Context) -> None:
         self._connection = connection
@@ -72,8 +76,16 @@ class Google(ABC):
         return self.read(self.send("GET", path, params=query), model)
 
     def pages(self, path: str, query: Mapping[str, str], model: type[PageT]) -> Iterator[PageT]:
+        """If a page is too large to hold, it and the rest are asked for in small pages."""
+        asked = dict(query)
+
         def fetch(token: str | None) -> tuple[PageT, str | None]:
-            page = self.get(path, {**query, "pageToken": token} if token else query, model)
+            asked.update({"pageToken": token} if token else {})
+            try:
+                page = self.get(path, asked, model)
+            except Oversized:
+                page = self.get(path, asked | {self.page_size_parameter: _SMALL_PAGE}, model)
+                asked[self.page_size_parameter] = _SMALL_PAGE
             return page, page.next_page_token
 
         return follow_pages(self.title, fetch)
@@ -113,7 +125,14 @@ class Google(ABC):
         return [answer for answers in answered for answer in answers]
 
     def _separately(self, method: str, token: "Token", targets: Sequence[str]) -> list[Answer]:
-        return self._context.send_each(lambda path: self._send(method, self.base_url + path, token), targets)
+        def send(target: str) -> Reply:
+            reply = self._send(method, self.base_url + target, token)
+            # Raising a throttle keeps the rest from being sent.
+            if reply.status in (403, 429) and isinstance(error := self.error(reply), Transient):
+                raise error
+            return reply
+
+        return self._context.send_each(send, targets)
 
     def _in_a_batch(self, method: str, token: "Token", targets: Sequence[str]) -> list[Answer]:
         scheme, host, base, _, _ = urlsplit(self.base_url)

@@ -114,15 +114,16 @@ class GcpMachines(MachineGroup):
 
     def _list_matching(self, expression: str) -> Listing:
         query = {"filter": expression, "returnPartialSuccess": "true", "fields": PAGE_FIELDS}
-        machines: list[Machine] = []
+        machines: dict[str, Machine] = {}
         gaps: list[str] = []
         for page in self._compute.pages(f"{self._project}/aggregated/instances", query, Page):
             instances = (instance for scope in page.items.values() for instance in scope.instances)
-            machines += [self._machine(it) for it in instances if self._tier.selects(it.name, it.labels)]
+            selected = (self._machine(it) for it in instances if self._tier.selects(it.name, it.labels))
+            machines |= {machine.id: machine for machine in selected}
             gaps += page.gaps()
             if len(machines) > MOST_MACHINES:
                 break
-        return Listing(machines, gaps)
+        return Listing([*machines.values()], gaps)
 
     def _machine(self, instance: Instance) -> Machine:
         machine_id = f"{self._tier.project}/{instance.zone.rpartition('/')[2]}/{instance.name}"
@@ -134,7 +135,9 @@ class GcpMachines(MachineGroup):
         if any(disk.needs_its_key_to_start for disk in instance.disks):
             hazard = "has a disk with a customer-supplied key, and could not start again (move to Cloud KMS)"
         if group := instance.managed_group:
-            hazard = f"is in the managed instance group {group}, which would recreate it (resize the group)"
+            # An abandoned machine keeps this mark. Asking the group would take another permission.
+            fix = "resize the group or, if it has left it, remove its created-by metadata"
+            hazard = f"is marked as in the managed instance group {group}, which would recreate it ({fix})"
         return Machine(
             id=machine_id,
             name=instance.name,
@@ -181,8 +184,18 @@ class GcpMachines(MachineGroup):
             return None
         if operation.status != "DONE":
             return "running"
-        if not operation.error or not operation.error.errors:
-            return "done"
-        error = operation.error.errors[0]
-        message = f"{error.code}: {' '.join(error.message.split())}"[:_REASON_LENGTH]
-        return Transient(message) if error.code.startswith(_WORTH_ANOTHER_TRY) else ProviderFailed(message)
+        return _result_of(operation)
+
+
+def _result_of(operation: Operation) -> TaskState:
+    """A finished operation may show its failure as errors, as an HTTP status, or as both."""
+    errors, status = operation.error.errors if operation.error else [], operation.http_error_status_code or 0
+    if not errors and status < 400:
+        return "done"
+    said = "; ".join(": ".join(filter(None, (each.code, each.message))) for each in errors)
+    message = " ".join((said or f"{status} {operation.http_error_message or ''}").split())[:_REASON_LENGTH]
+    codes = [each.code for each in errors if each.code]
+    may_pass = (
+        all(code.startswith(_WORTH_ANOTHER_TRY) for code in codes) if codes else status in (429, 500, 503)
+    )
+    return Transient(message) if may_pass else ProviderFailed(message)

@@ -12,7 +12,7 @@ PAGE_FIELDS = (
     "items/*/instances(name,zone,status,statusMessage,creationTimestamp,labels,"
     "disks(type,diskEncryptionKey),metadata/items)"
 )
-OPERATION_FIELDS = "name,status,error"
+OPERATION_FIELDS = "name,status,error,httpErrorStatusCode,httpErrorMessage"
 
 _SIGNS_OF_A_GAP = ("UNREACHABLE", "PARTIAL_SUCCESS", "LIST_OVERHEAD_QUOTA_EXCEED")
 
@@ -100,3 +100,5 @@ class Operation(Resource):
     name: str = Field(min_length=1)
     status: str
     error: OperationErrors | None = None
+    http_error_status_code: int | None = None
+    http_error_message: str | None = None

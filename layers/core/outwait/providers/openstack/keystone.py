@@ -24,7 +24,14 @@ class _Service(BaseModel):
     endpoints: list[_Endpoint] = []
 
 
+class Named(BaseModel):
+    id: object = None
+    name: object = None
+
+
 class _Token(BaseModel):
+    user: Named | None = None
+    project: Named | None = None
     issued_at: datetime
     expires_at: datetime
     catalog: list[_Service] = []
@@ -39,6 +46,8 @@ class Login:
     token: str = field(repr=False)
     expires_at: datetime
     catalog: list[_Service]
+    user: Named | None = None
+    project: Named | None = None
 
     def endpoint(self, service_type: str, interface: str, region: str | None) -> tuple[str, str]:
         """The region and its URL. With no region asked for, there must be only one."""
@@ -82,13 +91,15 @@ def log_in(api: Api, auth: Auth, now: datetime) -> Login:
         raise Transient(reply.explain("a login without a token"))
     api.redactor.learn(token)
     # Counted on our own clock, which need not agree with Keystone's.
-    return Login(token, now + (issued.expires_at - issued.issued_at), issued.catalog)
+    return Login(
+        token, now + (issued.expires_at - issued.issued_at), issued.catalog, issued.user, issued.project
+    )
 
 
 def reason_in(reply: Reply) -> str:
-    """Octavia answers {faultstring}; Keystone and Nova wrap {message} in a key that varies."""
+    """Octavia answers {faultstring}; Keystone and Nova wrap {message} in a key that varies, or in none."""
     match reply.body:
-        case {"faultstring": str(reason)}:
+        case {"faultstring": str(reason)} | {"message": str(reason)}:
             return reason
         case dict(body):
             return " ".join(str(part.get("message", "")) for part in body.values() if isinstance(part, dict))

@@ -8,9 +8,13 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BaseModel, Field
 
 from outwait.canonical import ShownId
-from outwait.errors import Busy, InvalidRequest, OutwaitError, Transient
+from outwait.errors import Busy, InvalidRequest, OutwaitError, RetryLimit, Transient
 from outwait.http import Reply, segment
 from outwait.providers.openstack.service import Link, Service
+
+# This is the first version that shows an interface's tag. It came with the Stein release.
+_MICROVERSION = "2.70"
+_TOO_OLD = "Outwait needs Nova from the Stein release or later."
 
 _BUSY = re.compile(r"while it is in (task_state|vm_state building)")
 # An action that is unfinished after this long died with its hypervisor: libvirt gives up a detach in 160 s.
@@ -94,6 +98,14 @@ class Action(BaseModel):
         )
 
 
+class _Version(BaseModel):
+    id: str
+
+
+class _Versions(BaseModel):
+    versions: list[_Version]
+
+
 class Attached(BaseModel):
     interface: Interface = Field(alias="interfaceAttachment")
 
@@ -129,23 +141,46 @@ class _Actions(BaseModel):
 
 def request_id(reply: Reply) -> str | None:
     """Names the action that the request began."""
-    found: str | None = reply.response.headers.get("X-Compute-Request-Id")
+    headers = reply.response.headers
+    found: str | None = headers.get("X-Compute-Request-Id") or headers.get("X-OpenStack-Request-Id")
     return found
 
 
 class Nova(Service):
     name = "Nova"
     catalog_type = "compute"
-    # This is the first version that shows an interface's tag. It came with the Stein release.
-    headers: ClassVar = {"OpenStack-API-Version": "compute 2.70"}
+    headers: ClassVar = {"OpenStack-API-Version": f"compute {_MICROVERSION}"}
+
+    def root(self, endpoint: str) -> str:
+        return self._roots().get(endpoint, endpoint)
+
+    def send_to(self, endpoint: str, method: str, path: str, **options: Any) -> Reply:
+        root = self.root(endpoint)
+        reply = super().send_to(endpoint, method, path, **options)
+        # This is Nova's answer to a URL without a version. It has done nothing else with the request.
+        if reply.status == 300 and root == endpoint:
+            self._roots()[endpoint] = self._discover(endpoint, options["headers"])
+            reply = super().send_to(endpoint, method, path, **options)
+        # Every write follows a read, so an API that ignores the microversion is never written to.
+        if method == "GET" and reply.status == 200:
+            _require_microversion(reply, root)
+        return reply
+
+    def _roots(self) -> dict[str, str]:
+        return self._context.services.cache.get("nova roots", dict)
+
+    def _discover(self, endpoint: str, headers: dict[str, str]) -> str:
+        """The document's links are not used, since behind a proxy they often name an internal host."""
+        reply = self.checked(self._api.send("GET", f"{endpoint}/", headers=headers))
+        if all(version.id != "v2.1" for version in reply.parse(_Versions).versions):
+            raise InvalidRequest(f"Nova at {endpoint} does not offer the v2.1 API.", _TOO_OLD)
+        return f"{endpoint}/v2.1"
 
     def error(self, reply: Reply, reason: str) -> OutwaitError | Transient:
         if reply.status == 409 and _BUSY.search(reason):
             return Busy(reply.explain(reason))
         if reply.status == 406:
-            return InvalidRequest(
-                reply.explain(reason), "Outwait needs Nova from the Stein release or later."
-            )
+            return InvalidRequest(reply.explain(reason), _TOO_OLD)
         return super().error(reply, reason)
 
     def server(self, server_id: str) -> Server | None:
@@ -177,6 +212,25 @@ class Nova(Service):
     def action(self, server_id: str, request_id: str) -> Action | None:
         reply = self.send("GET", f"/servers/{segment(server_id)}/os-instance-actions/{segment(request_id)}")
         return None if _is_hidden(reply) else self.checked(reply).parse(_OneAction).action
+
+
+def _require_microversion(reply: Reply, root: str) -> None:
+    """Without it, Nova ignores a filter by tags and drops an interface's tag, and reports no error."""
+    served = (
+        reply.response.headers.get(name, "")
+        for name in ("OpenStack-API-Version", "X-OpenStack-Nova-API-Version")
+    )
+    if any(_MICROVERSION in version for version in served):
+        return
+    refusal = InvalidRequest(
+        f"Nova at {root} ignores microversion {_MICROVERSION}, without which tags do not work.",
+        "Set the connection's compute_endpoint_override to the /v2.1 endpoint. "
+        "A proxy in front of it must pass the OpenStack-API-Version header both ways.",
+    )
+    if re.search(r"/v2(\.0)?(/|$)", root):
+        raise refusal
+    # The reply may just be a proxy's page, during an outage.
+    raise Transient(reply.explain("a reply without its microversion"), patience=RetryLimit(30, refusal))
 
 
 def _is_hidden(reply: Reply) -> bool:

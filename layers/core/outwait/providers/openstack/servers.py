@@ -1,7 +1,6 @@
 """The servers that a tier selects: listing them, and stopping, shelving and starting them."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -76,7 +75,11 @@ class Servers(MachineGroup):
     def list(self) -> Listing:
         selected = self._nova.servers(self._tier.tags)
         self._locked, self._shelved = set(), set()
-        machines = {server.id: self._machine(server) for server in islice(selected, MOST_MACHINES + 1)}
+        machines: dict[str, Machine] = {}
+        for server in selected:
+            machines[server.id] = self._machine(server)
+            if len(machines) > MOST_MACHINES:
+                break
         unreachable = self._nova.unreachable_servers()
         gap = f"Nova cannot reach the cell of {unreachable} of the project's servers"
         return Listing([*machines.values()], [gap] if unreachable else [])

@@ -15,6 +15,7 @@ from outwait.providers.openstack import keystone
 from outwait.providers.openstack.connection import OpenStackConnection
 from outwait.providers.openstack.keystone import Login, reason_in
 
+_THROTTLE_SECONDS = 10
 _EXHAUSTED = re.compile(r"quota|maximum number of|no fixed ip addresses available", re.IGNORECASE)
 
 
@@ -45,6 +46,10 @@ class Service:
         """Where paths begin, given the URL in the catalog."""
         return endpoint
 
+    def send_to(self, endpoint: str, method: str, path: str, **options: Any) -> Reply:
+        """One call, once its login and endpoint are known."""
+        return self._api.send(method, self.root(endpoint) + path, **options)
+
     def send(self, method: str, path: str, **payload: Any) -> Reply:
         return self._auth.call(
             lambda login: self._send_as(login, method, path, payload), lambda reply: reply.status == 401
@@ -56,7 +61,7 @@ class Service:
     def find(self, path: str, resource_id: str, model: type[ReplyT]) -> ReplyT | None:
         """None if the resource is missing. A wrong URL gives a 404 too, so the reply must name the id."""
         reply = self.send("GET", path)
-        if reply.is_missing and resource_id in reason_in(reply):
+        if reply.is_missing and resource_id.lower() in reason_in(reply).lower():
             return None
         return self.checked(reply).parse(model)
 
@@ -83,10 +88,13 @@ class Service:
         return reply
 
     def error(self, reply: Reply, reason: str) -> OutwaitError | Transient:
-        if reply.status in (400, 403) and _EXHAUSTED.search(reason):
+        if reply.status in (400, 403, 413) and _EXHAUSTED.search(reason):
             return ProviderFailed(
                 reply.explain(reason), "Free some up, or ask the cloud's operator for more."
             )
+        # Older clouds throttle with 413 instead of 429.
+        if reply.status == 413 and (reply.retry_after is not None or "rate" in reason.lower()):
+            return Transient(reply.explain(reason), retry_after=reply.retry_after or _THROTTLE_SECONDS)
         if reply.status == 501:
             return InvalidRequest(reply.explain(reason), "This cloud's driver lacks an option. Leave it out.")
         return reply.error(reason)
@@ -108,4 +116,4 @@ class Service:
                 self.catalog_type, connection.interface, self._wanted_region
             )
         headers = {"X-Auth-Token": login.token, "Accept": "application/json", **self.headers}
-        return self._api.send(method, self.root(endpoint.rstrip("/")) + path, headers=headers, **payload)
+        return self.send_to(endpoint.rstrip("/"), method, path, headers=headers, **payload)

@@ -14,6 +14,14 @@ from outwait.http import Reply
 from outwait.providers.ovh.connection import OvhConnection
 
 _CLOCK_OFFSET_KEPT = timedelta(hours=1)
+# The codes of a bad signature or key, each with its message. Newer replies have the message and no code.
+_KEY_ERRORS = {
+    "INVALID_SIGNATURE": "invalid signature",
+    "QUERY_TIME_OUT": "query out of time",
+    "INVALID_KEY": "application key is invalid",
+    "INVALID_CREDENTIAL": "credential is not valid",
+    "NOT_CREDENTIAL": "credential does not exist",
+}
 
 
 class _Token(BaseModel):
@@ -51,9 +59,8 @@ class OvhClient:
 
     def _is_stale(self, reply: Reply) -> bool:
         """Whether a new session may help: the token was revoked, or the two clocks have drifted apart."""
-        return (reply.status == 401 and bool(self._connection.client_id)) or _error_code(
-            reply
-        ) == "QUERY_TIME_OUT"
+        was_revoked = reply.status == 401 and self._connection.client_id is not None
+        return was_revoked or _says(reply, "QUERY_TIME_OUT")
 
     def _send_with(self, session: _Session, method: str, path: str, body: dict[str, Any] | None) -> Reply:
         url = self._connection.endpoint + path
@@ -101,9 +108,13 @@ def checked(reply: Reply) -> Reply:
 
 
 def error_of(reply: Reply) -> OutwaitError | Transient:
-    if _error_code(reply) in ("INVALID_SIGNATURE", "QUERY_TIME_OUT"):
+    if any(_says(reply, code) for code in _KEY_ERRORS):
         return AccessDenied(
             reply.explain(_reason(reply)), "Check the connection's three keys and its endpoint."
+        )
+    if reply.status == 403:
+        return reply.error(
+            _reason(reply), "Grant the key or the account this call: docs/providers/ovh.md lists them."
         )
     if reply.status == 460:
         return Conflict(reply.explain(_reason(reply)), "The service has expired. Renew it.")
@@ -115,8 +126,9 @@ def _fields(reply: Reply) -> dict[str, Any]:
     return body if isinstance(body, dict) else {}
 
 
-def _error_code(reply: Reply) -> object:
-    return _fields(reply).get("errorCode")
+def _says(reply: Reply, code: str) -> bool:
+    body = _fields(reply) if reply.status < 500 else {}
+    return body.get("errorCode") == code or _KEY_ERRORS[code] in str(body.get("message")).lower()
 
 
 def _reason(reply: Reply) -> str:
