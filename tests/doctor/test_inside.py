@@ -41,6 +41,7 @@ def intercept(stack, monkeypatch):
     return intercept
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("broken", "error", "words"),
     [
@@ -60,6 +61,7 @@ def test_a_function_that_does_not_run(doctor, intercept, broken, error, words):
     assert words in ran.said["execution"]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("service", "words"), [("dynamodb", "record store"), ("events", "EventBridge")])
 def test_a_service_that_the_functions_cannot_reach(stack, doctor, monkeypatch, service, words):
     def unreachable(*_):

@@ -31,6 +31,7 @@ def test_people_get_a_line_for_each_check_and_advice_under_a_failure(stack, outw
     assert {line[0] for line in others} == {"✓"}
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("action", "check"),
     [
@@ -63,6 +64,7 @@ def test_a_stack_that_cannot_be_checked_at_all_is_refused(stack, outwait):
         assert (ran.status, words in ran.err) == (2, True)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("status", ["UPDATE_IN_PROGRESS", "UPDATE_ROLLBACK_COMPLETE"])
 def test_an_update_that_is_under_way_or_was_undone_is_a_warning(stack, doctor, status):
     stack.description["StackStatus"] = status
@@ -98,6 +100,7 @@ def test_schedules_that_the_parameter_turns_off(stack, doctor):
     assert "SchedulesEnabled=true" in ran.said["schedules"]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("change", ["is disabled", "has been deleted", "no longer starts the sweep"])
 def test_a_schedule_that_was_changed_by_hand(stack, doctor, request, change):
     scheduler, name = stack.client("scheduler"), stack.deployment.resources["MorningWake"]
@@ -144,6 +147,7 @@ def test_a_sweep_that_failed(stack, doctor, monkeypatch):
     assert "ended FAILED" in ran.said["sweep"]
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("arns", "words"),
     [([], "no subscriber"), (["Deleted"], "no subscriber"), (["PendingConfirmation"], "has confirmed")],
