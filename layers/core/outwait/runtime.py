@@ -25,6 +25,8 @@ from outwait.telemetry import Telemetry
 if TYPE_CHECKING:
     from boto3 import Session
 
+_SECONDS_FOR_AN_AWS_CALL = 10
+
 _services: ContextVar[Services | None] = ContextVar("services", default=None)
 
 
@@ -120,9 +122,11 @@ def _lazy_client(session: Callable[[], "Session"], service: Any) -> Callable[[],
     def client() -> Any:
         from botocore.config import Config
 
+        from outwait.boto_limits import bounded
+
         # The SDK would sleep between retries in billed time, so retrying is left to the state machine.
         config = Config(connect_timeout=2, read_timeout=4, retries={"total_max_attempts": 1})
-        return session().client(service, config=config)
+        return bounded(session().client(service, config=config), _SECONDS_FOR_AN_AWS_CALL)
 
     return client
 
