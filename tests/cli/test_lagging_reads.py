@@ -4,9 +4,11 @@ from collections import Counter
 from types import SimpleNamespace
 
 import boto3
+import httpx
 import pytest
 
 from outwait_cli.engine.timekeeping import VirtualTime
+from outwait_sandbox.clouds.server import serve
 from outwait_sandbox.sandbox import STACK_NAME
 from tests.stack.deployed import Deployed
 from tests.support.world import MONDAY_NOON
@@ -102,3 +104,10 @@ def test_a_sweep_whose_history_lags_still_reports_what_it_started(outwait, spoil
     deployed.run(operation="cluster.apply", cluster={"name": "shop", "tiers": TIERS})
     spoil("GetExecutionHistory", only_its_start)
     assert [result["operation"] for result in outwait("sweep", *STACK).lines] == ["cluster.wake"]
+
+
+def test_a_huge_reply_from_the_stacks_endpoint_is_refused(outwait, monkeypatch):
+    with serve(lambda _: httpx.Response(200, content=b" " * 20_000_000)) as origin:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", origin)
+        ran = outwait("run", "-", *STACK, stdin=LIST)
+    assert (ran.status, "too large" in ran.err) == (2, True)

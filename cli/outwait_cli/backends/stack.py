@@ -12,13 +12,17 @@ from botocore import xform_name
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from outwait.boto_limits import bounded
 from outwait.clock import SystemClock
 from outwait.errors import AccessDenied, Conflict, InvalidRequest, NotFound, OutwaitError, ProviderFailed
+from outwait.limits import ReplyTooLarge
 from outwait_cli.backends.aws_profile import logged_in_session
 from outwait_cli.backends.backend import Backend
 
 # Adaptive retries slow us down when following many executions meets the API's throttle.
 _CONFIG = Config(retries={"mode": "adaptive", "max_attempts": 8}, connect_timeout=10)
+# This is botocore's read timeout, but it holds for the whole reply, however slowly that arrives.
+_SECONDS_FOR_A_CALL = 60
 # Naming the caller is a courtesy, so an STS that is out of reach must not hold up a wake for long.
 _BRIEFLY = Config(retries={"total_max_attempts": 2}, connect_timeout=3, read_timeout=3)
 # The template's output of this name, which rises with each release that takes new requests or fields.
@@ -39,6 +43,9 @@ def aws_errors() -> Iterator[None]:
         yield
     except ClientError as error:
         raise _ours(error) from None
+    except ReplyTooLarge:
+        hint = "Check AWS_ENDPOINT_URL, and any proxy on the way."
+        raise ProviderFailed("AWS's reply is too large to be a real one.", hint) from None
     except BotoCoreError as error:
         hint = "Check your AWS credentials and region: AWS_PROFILE, AWS_DEFAULT_REGION."
         raise InvalidRequest(f"Cannot reach AWS: {error}", hint) from None
@@ -75,19 +82,20 @@ class Stack:
         return int(self.outputs.get("InterfaceLevel", 1))
 
     def client(self, service: Any) -> Any:
-        return self.session.client(service, config=_CONFIG)
+        return bounded(self.session.client(service, config=_CONFIG), _SECONDS_FOR_A_CALL)
 
     def caller(self) -> str | None:
         try:
-            return self.session.client("sts", config=_BRIEFLY).get_caller_identity()["Arn"]
-        except (BotoCoreError, ClientError):
+            return bounded(self.session.client("sts", config=_BRIEFLY), 6).get_caller_identity()["Arn"]
+        except (BotoCoreError, ClientError, ReplyTooLarge):
             return None
 
 
 def find_stack(name: str) -> Stack:
     with aws_errors():
         session = logged_in_session()
-        stack = session.client("cloudformation", config=_CONFIG).describe_stacks(StackName=name)["Stacks"][0]
+        cloudformation = bounded(session.client("cloudformation", config=_CONFIG), _SECONDS_FOR_A_CALL)
+        stack = cloudformation.describe_stacks(StackName=name)["Stacks"][0]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
     if "OperationStateMachineArn" not in outputs:
         hint = "Name the stack that `make deploy` created, once its deploy has finished."
