@@ -56,7 +56,9 @@ def test_the_official_client_moves_an_ip(cloud, connect, login):
         ({}, "/ip/192.0.2.8/29", ovh.exceptions.ResourceNotFoundError),
     ],
 )
-def test_the_official_client_recognises_refusals(connect, changes, path, error):
+def test_the_official_client_recognises_refusals(cloud, connect, changes, path, error):
+    # The official client tells key errors apart by errorCode alone.
+    cloud.state.auth.sends_error_codes = True
     with pytest.raises(error):
         connect(**changes).get(path)
 
@@ -90,9 +92,13 @@ def test_replies_match_the_published_schema(cloud, connect, contracts):
     assert len({api.check_reply(call.request, call.response) for call in calls}) == 8
 
 
-def test_errors_match_those_seen_in_the_field(cloud, connect, contracts):
+@pytest.mark.parametrize("has_code", [True, False])
+def test_errors_match_those_seen_in_the_field(cloud, connect, contracts, has_code):
+    cloud.state.auth.sends_error_codes = has_code
     samples = json.loads((contracts / "error-samples.json").read_text())
     bodies = {sample["status"]: sample["body"] for sample in samples if sample["provider"] == "ovh"}
+    signatures = (sample["body"] for sample in samples if sample["status"] == 400)
+    [bodies[400]] = (body for body in signatures if ("errorCode" in body) == has_code)
     for client, status in [(connect(application_secret="wrong"), 400), (connect(), 404)]:
         with pytest.raises(ovh.APIError):
             client.get("/ip/192.0.2.99")

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import socketserver
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -13,6 +14,7 @@ from functools import cache
 import boto3
 import httpx
 import pytest
+import trustme
 
 from outwait import paging
 from outwait.clock import SystemClock
@@ -31,7 +33,7 @@ BOMB = gzip.compress(b" " * 2 * MOST_REPLY_BYTES, 1)
 
 
 @contextmanager
-def raw_server(*replies):
+def raw_server(*replies, authority=None):
     """Answer with each reply in turn, and then with the last. Yields the origin and the sizes sent."""
     turns, sent = itertools.chain(replies, itertools.repeat(replies[-1])), []
 
@@ -46,9 +48,13 @@ def raw_server(*replies):
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads = True
+        if authority:
+            tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            authority.issue_cert("127.0.0.1").configure_cert(tls)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_address[1]}", sent
+            yield f"http{'s' if authority else ''}://127.0.0.1:{server.server_address[1]}", sent
         finally:
             server.shutdown()
 
@@ -87,15 +93,26 @@ def dev(request, world):
         pytest.param(dripping(b"", b"HTTP/1.1 100 Continue\r\n\r\n"), id="interim replies"),
     ],
 )
-def test_a_dripping_reply_to_a_write_is_cut_on_a_reused_connection(world, library, reply):
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_dripping_reply_to_a_write_is_cut_on_a_reused_connection(
+    world, monkeypatch, tmp_path, scheme, library, reply
+):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    tls = Tls(ca=authority.cert_pem.bytes().decode())
     services = replace(world.services, clock=SystemClock(), http=HttpClients(), aws_session=real_session)
     context = Context(services, 120)
     left = iter(())
     context.seconds_for_calls = lambda: next(left, 100)
 
-    with raw_server(lambda: [OK + b"Content-Length: 4\r\n\r\n<a/>"], reply) as (origin, sent):
+    with raw_server(
+        lambda: [OK + b"Content-Length: 4\r\n\r\n<a/>"],
+        reply,
+        authority=authority if scheme == "https" else None,
+    ) as (origin, sent):
         connection = AwsConnection(endpoint=origin)
-        ec2, api = Ec2(connection, "eu-west-1", context), context.api("Acme", connection)
+        ec2, api = Ec2(connection, "eu-west-1", context), context.api("Acme", connection, tls)
 
         def write():
             if library == "httpx":
