@@ -52,6 +52,11 @@ class Connection(Model):
         """Whether it uses the AWS identity that Outwait runs with, which differs inside a stack."""
         return False
 
+    @property
+    def belongs_to_a_person(self) -> bool:
+        """Whether it is somebody's own login, which `connections push` refuses to share with a stack."""
+        return False
+
     def check_allows(self, operation: str, name: str) -> None:
         if self.allow is not None and not any(fnmatchcase(operation, pattern) for pattern in self.allow):
             raise AccessDenied(

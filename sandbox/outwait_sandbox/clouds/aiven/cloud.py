@@ -117,6 +117,8 @@ class AivenCloud(SimulatedCloud[AivenState]):
 
     def _call(self, request: httpx.Request) -> object:
         match [unquote(part) for part in request.url.raw_path.decode().partition("?")[0].split("/")[1:]]:
+            case ["v1", "me"] if request.method == "GET":
+                return {"user": {"user": "outwait@example.com", "state": "active"}}
             case ["v1", "project"] if request.method == "GET":
                 return {"projects": [{"project_name": project} for project in self.state.projects]}
             case ["v1", "project", project, *path]:

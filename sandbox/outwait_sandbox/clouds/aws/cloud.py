@@ -47,7 +47,7 @@ class AwsCloud(Ec2, AutoScaling, Sts):
         return super().handle(request)
 
     def is_read(self, request: httpx.Request) -> bool:
-        return str(request.url.params.get("Action")).startswith(("Describe", "List"))
+        return str(request.url.params.get("Action")).startswith(("Describe", "Get", "List"))
 
     def route(self, request: httpx.Request) -> httpx.Response:
         service = self._service(request)

@@ -122,6 +122,9 @@ class OvhCloud(SimulatedCloud[OvhState]):
 
     def _call(self, request: httpx.Request, path: list[str]) -> object:
         match request.method, path:
+            case "GET", ["auth", "details"]:
+                method = "account" if "X-Ovh-Signature" in request.headers else "oauth2_client_credentials"
+                return {"account": "xx1111-ovh", "user": None, "method": method}
             case "GET", ["ip"]:
                 return list(self.state.ips)
             case "GET", ["ip", "service", name]:
