@@ -1,6 +1,6 @@
 """Kinds that live in memory, and use the parts of the contract that no shipped kind does yet."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
@@ -40,6 +40,9 @@ class Pool:
     # Writes to it are accepted, and nothing happens.
     is_deaf: bool = False
     backed_up_at: datetime | None = None
+    fault: str | None = None
+    # What the task of each write ends with, once the pool is no longer busy.
+    task_ends: object = "done"
 
 
 class Toys:
@@ -89,7 +92,7 @@ class Toys:
             pool.busy_until = now + timedelta(seconds=pool.busy_seconds)
             pool.enforced_at = now + timedelta(seconds=20)
             self.pool(name)
-        return Accepted()
+        return Accepted("task")
 
     def writes(self, name):
         return [sent.write for sent in self.sent if sent.pool == name]
@@ -134,6 +137,7 @@ class Pools(MemberGroup):
             power=Power.OTHER if busy else settled,
             created_at=pool.backed_up_at,
             scope="playroom",
+            fault=pool.fault,
             settings=dict(pool.settings),
         )
 
@@ -144,7 +148,7 @@ class Pools(MemberGroup):
     @staticmethod
     def _needed(member, *writes):
         return [
-            Write(write.name, write.values, write.sentence, must_wait=member.status == "busy")
+            replace(write, must_wait=member.status == "busy")
             for write in writes
             if not write.values.items() <= member.settings.items()
         ]

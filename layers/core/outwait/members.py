@@ -65,6 +65,8 @@ class Member:
     aliases: Sequence[str] = ()
     # The present values of all that a wake must restore.
     settings: Settings = field(default_factory=dict)
+    # Why it can neither sleep nor wake until a person steps in. A run that needs it fails without waiting.
+    fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Write:
     sentence: str | None = None
     # True while it is needed but must not be sent, as a start must not be during a stop.
     must_wait: bool = False
+    # The name of another write that every member of the selector must have had first, unless it has failed.
+    after_all: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,12 @@ class MemberGroup(ABC):
     visibility_seconds: ClassVar[int] = 60
     # The settings that are sizes. A saved size can grow, but never falls.
     sizes: ClassVar[tuple[str, ...]] = ()
+    # The most members that may have an unfinished write at once, where the provider takes only so many.
+    most_in_flight: ClassVar[int | None] = None
+    # True if a read may show a write before its work has ended. The write's task must then be done too.
+    waits_for_tasks: ClassVar[bool] = False
+    # A wake believes that the members are ready only once reads this many seconds apart have all shown it.
+    steady_seconds: ClassVar[int] = 0
 
     @abstractmethod
     def read(self) -> MemberList:
@@ -168,7 +178,7 @@ class MemberGroup(ABC):
     def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
         """By member id, the state of tasks that `write` gave. Leave out what can't be read in time.
 
-        It is asked only about writes that the members' own state leaves in doubt.
+        Unless `waits_for_tasks` is set, it is asked only about writes that a read leaves in doubt.
         """
         return {}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from outwait.clock import rfc3339
 from outwait.clusters.debts import Debt
 from outwait.clusters.survey import Selection, Survey
-from outwait.errors import Conflict, OutwaitError
+from outwait.errors import Conflict, OutwaitError, ProviderFailed
 from outwait.lifecycle.operation import Situation
 from outwait.lifecycle.record import Attempt
 from outwait.members import Member, MemberGroup, Power, Write
@@ -52,6 +52,8 @@ class Need:
             return self.debt_error
         if self.own and self.own.problem and not self.own.is_open:
             return self.own.problem.error()
+        if self.member.fault and not self.unsettled:
+            return ProviderFailed(self.member.fault)
         if self.writes and not self.unsettled and self.landed.count(self.writes[0].name) >= MOST_ROUNDS:
             by_whom = f" ({self.member.reason})" if self.member.reason else ""
             return Conflict(
@@ -86,7 +88,12 @@ def to_sleep(selection: Selection, survey: Survey, situation: Situation) -> Need
             needs.cleared.append(need.key)
             need.debt = None
         need.writes = group.sleep_writes(need.member)
-        if need.writes or need.unsettled or need.member.power is not Power.STOPPED:
+        if (
+            need.writes
+            or need.unsettled
+            or need.member.power is not Power.STOPPED
+            or _task_failed(group, need)
+        ):
             needs.pending.append(need)
     return needs
 
@@ -115,7 +122,14 @@ def to_wake(
         is_awaited = debt or need.own or need.key in stopped
         is_coming = is_awaited and member.power not in (Power.RUNNING, *_OFF)
         is_in_doubt = need.debt_error and member.power is not Power.RUNNING
-        if need.writes or need.unsettled or need.held_by or is_coming or is_in_doubt:
+        if (
+            need.writes
+            or need.unsettled
+            or need.held_by
+            or is_coming
+            or is_in_doubt
+            or _task_failed(group, need)
+        ):
             needs.pending.append(need)
     return needs
 
@@ -134,6 +148,16 @@ def _members(
         waiting_for = unsettled.get(key) or unsettled.get(older)
         error = debts.unreadable.get(key) or debts.unreadable.get(debts.older_keys.get(key, key))
         yield selection.group, Need(key, member, debts.of(key), attempt, own, waiting_for, error)
+
+
+def _task_failed(group: MemberGroup, need: Need) -> bool:
+    """Where a write shows before its work has ended, it goes on showing after the work has failed."""
+    return (
+        group.waits_for_tasks
+        and need.own is not None
+        and need.own.state == "failed"
+        and bool(need.own.problem)
+    )
 
 
 def _was_refused_its_first_stop(need: Need) -> bool:

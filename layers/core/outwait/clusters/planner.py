@@ -100,15 +100,29 @@ def _throttled_seconds(pending: Sequence[Need], now: datetime) -> float:
 
 
 def _next_batch(needs: Needs, group: MemberGroup, situation: Situation) -> Batch | None:
-    ready = [need for need in needs.pending if _may_send(need, situation.now)]
-    if not ready:
+    still_needed = {write.name for need in needs.pending if not need.problem for write in need.writes}
+    in_flight = [
+        need.attempt for need in needs.pending if need.unsettled and need.attempt and need.attempt.is_open
+    ]
+    still_needed |= {attempt.action for attempt in in_flight}
+    room = (
+        min(group.batch_size, group.most_in_flight - len(in_flight))
+        if group.most_in_flight
+        else group.batch_size
+    )
+    ready = [
+        need
+        for need in needs.pending
+        if _may_send(need, situation.now) and need.writes[0].after_all not in still_needed
+    ]
+    if not ready or room <= 0:
         return None
     # Earlier writes go before later ones. Members never tried go first, so that a few hopeless ones cannot
     # fill every batch.
     ready.sort(key=lambda need: (-len(need.writes), need.own is not None))
     alike = [need for need in ready if need.writes[0].name == ready[0].writes[0].name]
     seed = f"{situation.execution} {situation.now} {alike[0].key} {alike[0].writes[0].name}"
-    return Batch(needs.selection, group, alike[: group.batch_size], str(uuid.uuid5(uuid.NAMESPACE_URL, seed)))
+    return Batch(needs.selection, group, alike[:room], str(uuid.uuid5(uuid.NAMESPACE_URL, seed)))
 
 
 def _may_send(need: Need, now: datetime) -> bool:

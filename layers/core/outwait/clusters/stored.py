@@ -142,6 +142,8 @@ class Progress(BaseModel):
     woke_something: bool = False
     # By entry id.
     gate_notes: dict[str, dict[str, Any]] = {}
+    # Since when every read has shown the current tier ready.
+    ready_since: datetime | None = None
     # What a wake found no match for. It fails with these once every other tier is awake.
     unmatched: list[str] = []
     # Warnings about sleeping members that have left a finished tier. A later tier may still select them, so

@@ -1,5 +1,6 @@
 """Waking a cluster, first tier first."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from outwait.clusters import writes
@@ -94,6 +95,9 @@ class WakeCluster(PowerOperation[WakeRequest]):
             assessment.progress.gate_notes[entry.id] = dict(state.notes)
             if state.waiting_for and step is None:
                 step, assessment.pace = Wait(f"{state.waiting_for}, in {entry}"), pace
+        progress = assessment.progress
+        progress.ready_since = None if step else progress.ready_since or observation.survey.began_at
+        step = step or _wait_until_steady(assessment, number, observation.survey)
         return writes.as_step(step) if isinstance(step, Batch) else step
 
     def _finish_tier(self, number: int, assessment: Assessment, survey: Survey) -> None:
@@ -111,7 +115,7 @@ class WakeCluster(PowerOperation[WakeRequest]):
             progress.members += len(selection.members)
             progress.taken += map(digest, selection.members) if selection.entry.kind in later_kinds else ()
         power.forget(survey.listed_keys(survey.of_tier(number)))
-        progress.finished_tiers += 1
+        progress.finished_tiers, progress.ready_since = progress.finished_tiers + 1, None
 
     def _say_what_is_left_behind(self, assessment: Assessment, survey: Survey) -> None:
         assessment.progress.not_in_their_tier = []
@@ -155,6 +159,17 @@ class WakeCluster(PowerOperation[WakeRequest]):
             except Transient as error:
                 state = GateState(f"an answer ({error.message})", notes)
             yield entry.id, (state, gate.pace)
+
+
+def _wait_until_steady(assessment: Assessment, number: int, survey: Survey) -> Wait | None:
+    """A service that keeps crashing looks ready for a moment after each start."""
+    stopped, since = assessment.power.stopped_keys(), assessment.progress.ready_since or survey.began_at
+    for selection in survey.of_tier(number):
+        if selection.group and not stopped.isdisjoint(selection.members):
+            left = selection.group.steady_seconds - (survey.began_at - since).total_seconds()
+            if left > 0:
+                return Wait(f"{selection} to stay ready", seconds=math.ceil(left))
+    return None
 
 
 def _vanished_while_asleep(selection: Selection, survey: Survey, power: PowerMemory) -> bool:

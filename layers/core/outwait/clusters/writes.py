@@ -34,11 +34,12 @@ def visibility_of(details: Json) -> int:
 
 def judge_write(attempt: Attempt, group: MemberGroup, member: Member, task: TaskState | None) -> Verdict:
     shown = group.shows(member, _write_of(attempt))
-    if shown == "landed":
+    needs_task = group.waits_for_tasks and attempt.is_open and attempt.task is not None
+    if shown == "landed" and not (needs_task and task != "done"):
         return Landed(proven=task == "done")
     if isinstance(task, Exception):
         return Failed(task)
-    if shown == "under way" or task == "running":
+    if shown != "nothing" or task == "running":
         return Running(f"it to {attempt.action}")
     return Ended() if task == "done" else Unseen()
 
@@ -56,7 +57,7 @@ def task_in_doubt(attempt: Attempt | None, group: MemberGroup, member: Member, n
     shown = group.shows(member, _write_of(attempt))
     if shown == "landed":
         # A read from before the previous write would look the same.
-        return attempt.task if attempt.previous else None
+        return attempt.task if attempt.previous or group.waits_for_tasks else None
     return attempt.task if shown == "nothing" and now >= attempt.sent_at + _YOUNG_TASK else None
 
 
