@@ -184,3 +184,14 @@ def test_by_and_note_take_200_characters_of_text(world, field):
 
     assert (running(world), get(world)["hold"]) == (APP, None)
     assert world.ok(WAKE, **{field: "é" * 200})["output"]["hold"][field] == "é" * 200
+
+
+def test_exclude_reads_an_id_in_any_spelling(world):
+    nova = world.clouds.openstack
+    kept, _ = (nova.add_server(name, tags=["web"]) for name in ("kept", "other"))
+    tier = {"provider": "openstack", "tags": ["web"], "exclude": [kept.id.upper().replace("-", "")]}
+
+    assert apply(world, tier)["warnings"] == []
+    world.ok(operation="cluster.hibernate", name="dev")
+
+    assert [effect.resource for effect in nova.effects] == ["other"]

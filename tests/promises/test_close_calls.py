@@ -12,6 +12,7 @@ from tests.promises.harness.fate import Fate, Mishap, Script
 from tests.promises.harness.judges import violations
 from tests.promises.harness.nights import ANight
 from tests.promises.harness.stories import SERVER, MovingAnIp, PluggingPorts
+from tests.support.clusters import apply, at, gcp_tier, sweep_at
 
 ATTACH = {
     "operation": "openstack.interface.attach",
@@ -169,3 +170,33 @@ def test_a_finalize_that_dies_after_closing_the_run_still_reports_its_write_and_
 
         assert (result["error"]["code"], result["changed"]) == ("Internal", True)
         assert result["output"]["hold"]["action"] == "hibernate"
+
+
+def test_a_late_copy_of_a_request_that_failed_at_once_leaves_no_hold(world):
+    wake = {"operation": "cluster.wake", "name": "dev", "until": "3d", "all": True}
+    events = []
+    world.engine.run_function = lambda *call: events.append(call) or world.run_function(*call)
+    assert world.run(wake)["error"]["code"] == "NotFound"
+    apply(world, gcp_tier(world, "app", status="TERMINATED"))
+
+    world.run_function(*events[0])
+
+    assert sweep_at(world, at(1, "12:15")) == [("wake", "SUCCEEDED")]
+    assert world.clouds.gcp.running() == set()
+    assert world.ok(operation="cluster.get", name="dev")["output"]["hold"] is None
+
+
+def test_a_wake_that_is_stopped_just_before_its_result_leaves_its_warning_to_the_next():
+    class StoppedAtTheEnd(Fate):
+        def before(self, rig, function, event):
+            if function == "Finalize":
+                rig.abort(event["run"]["execution"])
+
+    with estate.stage(("app", "workers")).rig() as rig:
+        rig.ok(operation="cluster.hibernate", name="dev")
+        rig.clouds.gcp.delete_machine("app-1")
+        rig.fate = StoppedAtTheEnd()
+        rig.run(operation="cluster.wake", name="dev")
+        rig.fate = Fate()
+
+        assert "app-1" in rig.ok(operation="cluster.wake", name="dev")["warnings"][0]

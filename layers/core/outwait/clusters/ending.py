@@ -77,6 +77,9 @@ def _note_ending(power: PowerMemory, ending: Ending, warnings: list[str]) -> Non
     if last is None or last.execution != ending.execution:
         return
     last.succeeded, last.error = ending.error is None, ending.error
+    if last.succeeded and last.action == "wake":
+        # Only now is it certain that a result will name what was left behind. A stopped run has none.
+        power.stopped = {}
     if last.error:
         last.error = last.error.model_copy(update={"message": last.error.message[:_LONGEST_KEPT_TEXT]})
     last.warnings = [warning[:_LONGEST_KEPT_TEXT] for warning in warnings[:_WARNINGS_KEPT]]

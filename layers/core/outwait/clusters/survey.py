@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from outwait.canonical import canonical_id
 from outwait.clusters.debts import Debts, format_1_key, member_key, read_debts
 from outwait.clusters.entries import Entry, digest
 from outwait.clusters.stored import Counts, PowerMemory, Snapshot
@@ -181,12 +182,14 @@ class Surveyor:
             listed = group.read()
         except (OutwaitError, Transient) as error:
             return Selection(entry, selector, error=error)
-        excluded, names = set(selector.exclude or ()), set[str]()
+        excluded, names = set(map(canonical_id, selector.exclude or ())), set[str]()
         members = {}
         for member in listed.members:
             key, its_names = member_key(selector, member), (member.id, member.name, *member.aliases)
             names.update(its_names)
-            is_left_out = SKIP_MARK in member.tags or not excluded.isdisjoint(its_names)
+            is_left_out = SKIP_MARK in member.tags or (
+                excluded and not excluded.isdisjoint(map(canonical_id, its_names))
+            )
             if not (is_left_out or key in keys or (taken and digest(key) in taken)):
                 members[key] = member
         if max(len(listed.members), counted + len(keys) + len(members)) > MOST_MEMBERS:
@@ -204,7 +207,7 @@ class Surveyor:
             selection,
             is_empty=not listed.members,
             missing_names=[name for name in selector.required_names if name not in names],
-            unused_excludes=sorted(excluded - names),
+            unused_excludes=sorted(excluded - set(map(canonical_id, names))) if excluded else [],
         )
 
 

@@ -80,7 +80,6 @@ class WakeCluster(PowerOperation[WakeRequest]):
         assessment.tier = None
         if progress.unmatched:
             return self._not_found(progress)
-        power.stopped = {}
         power.has_acted |= progress.woke_something or not self.request.scheduled_for
         if power.last and power.last.execution == situation.execution:
             power.last.succeeded = True

@@ -72,14 +72,14 @@ def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> D
     if request.dry_run:
         return throttled or Turn(operation, run).rehearse()
     run.record_key = operation.record_key
+    # The first invocation ends here, so that the state machine holds the key before the record is touched.
+    # Otherwise Finalize could not close a run that fails now, and a late copy could still claim the record.
+    if is_arrival:
+        return Continue()
     turn = Turn(operation, run)
     decision: Decision | Refusal | None = None
     try:
         turn.claim()
-        # The state machine must hold the record's key before any write. Otherwise a crash after one could
-        # leave a retry, or Finalize, unable to find the record. So the first invocation ends here.
-        if is_arrival and in_time and run.phase == "admitted":
-            return Continue()
         decision = throttled or turn.take(may_act=may_act and in_time)
         return decision
     finally:
