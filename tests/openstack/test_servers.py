@@ -196,7 +196,8 @@ def test_a_server_stopped_by_somebody_else_since_the_list_is_no_failure(simulate
     apply(simulated, tag)
     running = simulated.call("nova", "GET", "/servers/detail")
     simulated.state.servers[server].status = "SHUTOFF"
-    simulated.wire.inject(Fault("answer", "/servers/detail", status=200, body=running))
+    headers = {"OpenStack-API-Version": "compute 2.70"}
+    simulated.wire.inject(Fault("answer", "/servers/detail", status=200, body=running, headers=headers))
     assert not simulated.world.ok(HIBERNATE)["changed"]
 
 

@@ -122,7 +122,8 @@ def test_a_paging_link_is_never_followed_to_another_host(operation):
             r'"href": ?"https://[^/]+(?=[^"]*marker=)', '"href":"https://elsewhere.invalid', response.text
         )
         rewritten.append(count)
-        return httpx.Response(response.status_code, text=text) if count else response
+        headers = {name: value for name, value in response.headers.items() if name != "content-length"}
+        return httpx.Response(response.status_code, text=text, headers=headers) if count else response
 
     with tampered(operation, point_links_elsewhere) as world:
         world.clouds.openstack.state.page_size = 1
