@@ -10,8 +10,10 @@ Metadata:
     ParameterGroups:
       - Label: {default: Office hours}
         Parameters: [TimeZone, WorkDays, WakeHour, HibernateHour, SchedulesEnabled]
-      - Label: {default: Access to AWS machines}
-        Parameters: [Ec2Enabled, Ec2KmsKeyArns, AutoScalingEnabled, AssumableRoleArns]
+      - Label: {default: Access to AWS resources}
+        Parameters:
+          [Ec2Enabled, Ec2KmsKeyArns, AutoScalingEnabled, EksEnabled, EcsEnabled, EcsAlarmsEnabled, RdsEnabled,
+           AssumableRoleArns]
       - Label: {default: Private clouds}
         Parameters: [VpcSubnetIds, VpcSecurityGroupIds]
       - Label: {default: Alerts and monitoring}
@@ -64,6 +66,26 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Lets the stack list and resize this account's EC2 Auto Scaling groups
+  EksEnabled:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Lets the stack list and resize this account's EKS managed node groups
+  EcsEnabled:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Lets the stack list and scale this account's ECS services, and suspend their scaling
+  EcsAlarmsEnabled:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Set it only if Application Auto Scaling refuses a change for lack of CloudWatch permissions
+  RdsEnabled:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Lets the stack list, stop and start this account's RDS, Aurora, DocumentDB and Neptune databases
   AssumableRoleArns:
     Type: CommaDelimitedList
     Default: ""
@@ -129,6 +151,10 @@ Conditions:
   RunsSchedules: !Equals [!Ref SchedulesEnabled, "true"]
   ManagesEc2: !Equals [!Ref Ec2Enabled, "true"]
   ManagesAutoScaling: !Equals [!Ref AutoScalingEnabled, "true"]
+  ManagesEks: !Equals [!Ref EksEnabled, "true"]
+  ManagesEcs: !Equals [!Ref EcsEnabled, "true"]
+  ManagesEcsAlarms: !Equals [!Ref EcsAlarmsEnabled, "true"]
+  ManagesRds: !Equals [!Ref RdsEnabled, "true"]
   AssumesRoles: !Not [!Equals [!Select [0, !Ref AssumableRoleArns], ""]]
   StartsEncryptedVolumes: !Not [!Equals [!Select [0, !Ref Ec2KmsKeyArns], ""]]
   RunsInVpc: !Not [!Equals [!Select [0, !Ref VpcSubnetIds], ""]]
@@ -265,6 +291,51 @@ Resources:
                   Action: [autoscaling:DescribeAutoScalingGroups, autoscaling:DescribeScalingActivities]
                   Resource: "*"
                 - !Ref AWS::NoValue
+              - &read-eks-clusters !If
+                - ManagesEks
+                - Effect: Allow
+                  Action: [eks:DescribeCluster, eks:ListNodegroups, eks:ListFargateProfiles]
+                  Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+                - !Ref AWS::NoValue
+              - &read-node-groups !If
+                - ManagesEks
+                - Effect: Allow
+                  Action: [eks:DescribeNodegroup]
+                  Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:nodegroup/*
+                - !Ref AWS::NoValue
+              - &read-eks-updates !If
+                - ManagesEks
+                - Effect: Allow
+                  Action: [eks:DescribeUpdate]
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+                    - !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:nodegroup/*
+                - !Ref AWS::NoValue
+              # EKS does not say whether nodes exist. Their Auto Scaling groups and instances do.
+              - &read-nodes !If
+                - ManagesEks
+                - Effect: Allow
+                  Action: [autoscaling:DescribeAutoScalingGroups, autoscaling:DescribeScalingActivities, ec2:DescribeInstances]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - &read-services !If
+                - ManagesEcs
+                - Effect: Allow
+                  Action: [ecs:DescribeServices]
+                  Resource: !Sub arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:service/*
+                - !Ref AWS::NoValue
+              - &list-services !If
+                - ManagesEcs
+                - Effect: Allow
+                  Action: [ecs:ListServices, application-autoscaling:DescribeScalableTargets]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - &read-databases !If
+                - ManagesRds
+                - Effect: Allow
+                  Action: [rds:DescribeDBInstances, rds:DescribeDBClusters, rds:DescribeEvents]
+                  Resource: "*"
+                - !Ref AWS::NoValue
               - &assume-roles !If
                 - AssumesRoles
                 - Effect: Allow
@@ -291,6 +362,43 @@ Resources:
                 - Effect: Allow
                   Action: [autoscaling:UpdateAutoScalingGroup]
                   Resource: !Sub arn:${AWS::Partition}:autoscaling:*:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesEks
+                - Effect: Allow
+                  Action: [eks:UpdateNodegroupConfig]
+                  Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:nodegroup/*
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesEcs
+                - Effect: Allow
+                  Action: [ecs:UpdateService]
+                  Resource: !Sub arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:service/*
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesEcs
+                - Effect: Allow
+                  Action: [application-autoscaling:RegisterScalableTarget]
+                  Resource: !Sub arn:${AWS::Partition}:application-autoscaling:*:${AWS::AccountId}:scalable-target/*
+                - !Ref AWS::NoValue
+              # Outwait never calls these, but Application Auto Scaling may check that its caller could.
+              - !If
+                - ManagesEcsAlarms
+                - Effect: Allow
+                  Action: [cloudwatch:DescribeAlarms, cloudwatch:PutMetricAlarm, cloudwatch:DeleteAlarms]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesRds
+                - Effect: Allow
+                  Action: [rds:StopDBInstance, rds:StartDBInstance]
+                  Resource: !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:db:*
+                - !Ref AWS::NoValue
+              - !If
+                - ManagesRds
+                - Effect: Allow
+                  Action: [rds:StopDBCluster, rds:StartDBCluster]
+                  Resource: !Sub arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster:*
                 - !Ref AWS::NoValue
               # To start an instance with an encrypted volume, EC2 creates a grant on its key as the caller.
               - !If
@@ -326,6 +434,13 @@ Resources:
               - *read-connections
               - *read-instances
               - *read-groups
+              - *read-eks-clusters
+              - *read-node-groups
+              - *read-eks-updates
+              - *read-nodes
+              - *read-services
+              - *list-services
+              - *read-databases
               - *assume-roles
 
   Finalize:

@@ -47,6 +47,9 @@ class Sandbox:
             "TimeZone": "UTC",
             "Ec2Enabled": "true",
             "AutoScalingEnabled": "true",
+            "EksEnabled": "true",
+            "EcsEnabled": "true",
+            "RdsEnabled": "true",
             **(parameters or {}),
         }
         self.deployment = deploy(self.session, STACK_NAME, parameters)

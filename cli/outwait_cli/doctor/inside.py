@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 60
 # An execution outlasts its timeout while Lambda throttles or revives a function.
 _LONGEST_WAIT = timedelta(minutes=5)
 # The stack's own roles can reach no cloud resource unless one of these parameters is true.
-_OWN_ACCOUNT = ("Ec2Enabled", "AutoScalingEnabled")
+_OWN_ACCOUNT = ("Ec2Enabled", "AutoScalingEnabled", "EksEnabled", "EcsEnabled", "RdsEnabled")
 
 
 def execution(stack: Stack, backend: Backend) -> Iterator[Finding]:
