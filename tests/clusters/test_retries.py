@@ -133,3 +133,13 @@ def test_a_run_that_fails_before_it_reaches_a_cloud_counts_as_a_try(world):
 
     assert sweeps(world, 2, *MORNING[:7]) == ["08:00", "08:15", "08:30", "09:30"]
     assert len(world.alerts) == 1
+
+
+@pytest.mark.parametrize("timeout", [40, 50, 60, 70])
+def test_a_timeout_gives_the_providers_reason_even_if_a_retry_was_due(world, timeout):
+    apply(world, gcp_tier(world, "app", 1, status="TERMINATED", machine_type="a2-highgpu-1g"))
+    world.clouds.gcp.state.capacity["a2-highgpu-1g"] = 0
+
+    result = world.run(operation="cluster.wake", name="dev", timeout=timeout)
+
+    assert "ZONE_RESOURCE_POOL_EXHAUSTED" in result["error"]["message"]
