@@ -333,7 +333,7 @@ Resources:
               - &read-databases !If
                 - ManagesRds
                 - Effect: Allow
-                  Action: [rds:DescribeDBInstances, rds:DescribeDBClusters, rds:DescribeEvents]
+                  Action: [rds:DescribeDBInstances, rds:DescribeDBClusters, rds:DescribeGlobalClusters, rds:DescribeEvents]
                   Resource: "*"
                 - !Ref AWS::NoValue
               - &assume-roles !If

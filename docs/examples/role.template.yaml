@@ -190,7 +190,7 @@ Resources:
               - !If
                 - ManagesRds
                 - Effect: Allow
-                  Action: [rds:DescribeDBInstances, rds:DescribeDBClusters, rds:DescribeEvents]
+                  Action: [rds:DescribeDBInstances, rds:DescribeDBClusters, rds:DescribeGlobalClusters, rds:DescribeEvents]
                   Resource: "*"
                 - !Ref AWS::NoValue
               - !If
