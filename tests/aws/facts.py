@@ -5,10 +5,20 @@ from tests.promises.harness.facts import CHANGING, machines
 
 def facts(state):
     yield from machines(state, on="running", off="stopped")
+    node_groups = {each.scaling_group: each for each in state.node_groups.values()}
     for name, group in state.groups.items():
+        if node_group := node_groups.get(name):
+            yield from _of_a_node_group(node_group, group)
+            continue
         yield f"group {name}", group.sizes
         settled = group.in_service == len(group.instances)
         yield f"group {name} in service", group.in_service if settled else CHANGING
+
+
+def _of_a_node_group(node_group, nodes):
+    yield f"group {node_group.key}", CHANGING if node_group.due else nodes.sizes
+    settled = nodes.in_service == len(nodes.instances) and not node_group.due
+    yield f"group {node_group.key} in service", nodes.in_service if settled else CHANGING
 
 
 def subject_of(state, effect):

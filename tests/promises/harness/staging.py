@@ -36,3 +36,5 @@ def hurry(clouds):
     for state in (clouds.gcp.state, clouds.aws.state):
         state.stop_seconds = state.start_seconds = 3
     clouds.aws.state.launch_seconds = clouds.aws.state.terminate_seconds = 3
+    for node_group in clouds.aws.state.node_groups.values():
+        clouds.aws.group(node_group.scaling_group).terminate_hook_seconds = 3

@@ -8,6 +8,7 @@ import httpx
 from outwait.clock import Clock
 from outwait_sandbox.clouds.aws.autoscaling import AutoScaling
 from outwait_sandbox.clouds.aws.ec2 import Ec2
+from outwait_sandbox.clouds.aws.eks import Eks
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
 from outwait_sandbox.clouds.aws.service import Api, AwsError, Caller
 from outwait_sandbox.clouds.aws.state import AwsState
@@ -19,7 +20,7 @@ _SIGNATURE = re.compile(
 )
 
 
-class AwsCloud(Ec2, AutoScaling, Sts):
+class AwsCloud(Ec2, AutoScaling, Eks, Sts):
     """Signatures go unchecked. Faults and the log of calls see each request as "POST /?Action=NAME"."""
 
     provider = "aws"
@@ -36,6 +37,8 @@ class AwsCloud(Ec2, AutoScaling, Sts):
         for number, zone in enumerate(("eu-west-1a", "eu-west-1b"), 1):
             tags = {"app": "shop", "tier": "db"}
             self.add_machine(f"shop-db-{number}", labels=tags, zone=zone, machine_type="r6i.large")
+        self.add_node_group("billing", "system", (2, 3, 2))
+        self.add_node_group("billing", "apps", (1, 8, 3))
         self.add_group(
             "shop-workers", min_size=2, max_size=6, desired=3, tags={"app": "shop", "tier": "workers"}
         )

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from outwait_sandbox.clouds.aws.eks_state import EksCluster, NodeGroup
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT, Group
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
 
@@ -84,6 +85,10 @@ class AwsState(FleetState[Instance]):
     roles: dict[str, str | None] = Field(default_factory=dict)
     # By access key.
     sessions: dict[str, RoleSession] = Field(default_factory=dict)
+    # EKS clusters by name, their node groups by "CLUSTER/NAME", and how long a change of sizes takes.
+    eks_clusters: dict[str, EksCluster] = Field(default_factory=dict)
+    node_groups: dict[str, NodeGroup] = Field(default_factory=dict)
+    eks_update_seconds: float = 8
     # Auto Scaling groups by name, and a heap of the times at which they are due a look.
     groups: dict[str, Group] = Field(default_factory=dict)
     group_agenda: list[tuple[datetime, str]] = Field(default_factory=list)

@@ -20,7 +20,7 @@ from outwait.members import (
     Settings,
     Write,
 )
-from outwait.providers.aws.asg_reading import SIZES, Reading, read_group
+from outwait.providers.aws.asg_reading import SIZES, Reading, failure_of, read_group
 from outwait.providers.aws.client import AutoScaling, Region
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.tags import tag_filters
@@ -114,7 +114,7 @@ class ScalingGroups(MemberGroup):
 
     def explain(self, members: Sequence[Member], since: datetime) -> Mapping[str, str]:
         def failure(member: Member) -> str | None:
-            return next(filter(None, map(_failure, self._activities(member, since))), None)
+            return next(filter(None, map(failure_of, self._activities(member, since))), None)
 
         failures = zip(members, self._context.each(failure, members), strict=True)
         return {member.id: reason for member, reason in failures if reason}
@@ -122,7 +122,7 @@ class ScalingGroups(MemberGroup):
     def _unless_short(self, member: Member) -> Member:
         """Where capacity cannot be added up, a launch that just failed shows that some is missing."""
         recent = self._activities(member, self._context.now() - _FAILURE_HOLDS_FOR)
-        reason = _failure(recent[0]) if recent else None
+        reason = failure_of(recent[0]) if recent else None
         return replace(member, power=Power.STARTING, reason=reason) if reason else member
 
     def _activities(self, member: Member, since: datetime) -> list[dict[str, Any]]:
@@ -154,9 +154,3 @@ class ScalingGroups(MemberGroup):
 
 def _same_limits(one: Settings, other: Settings) -> bool:
     return (one["min"], one["max"]) == (other["min"], other["max"])
-
-
-def _failure(activity: Mapping[str, Any]) -> str | None:
-    if activity["StatusCode"] not in ("Failed", "Cancelled"):
-        return None
-    return " ".join((activity.get("StatusMessage") or activity.get("Description", "")).split())[:400]

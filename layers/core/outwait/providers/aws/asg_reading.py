@@ -18,7 +18,7 @@ _NOT_WHILE_SUSPENDED = {
 }
 _OUTSIDE_THE_COUNT = ("EnteringStandby", "Standby", "Terminating:Retained")
 _OWNERS = {
-    "eks:nodegroup-name": "belongs to an EKS node group, so it is left alone",
+    "eks:nodegroup-name": "belongs to an EKS node group, so it is left alone (select that with `kind: eks`)",
     "AmazonECSManaged": "holds an ECS cluster's hosts, so its tasks lose their place while it sleeps",
     "elasticbeanstalk:environment-id": "belongs to Elastic Beanstalk, which may restore its sizes at night",
 }
@@ -73,6 +73,13 @@ def read_group(group: Group) -> Reading:
         is_uncounted=uncounted and power is Power.RUNNING,
         warning=next((f"The group {name} {note}." for tag, note in _OWNERS.items() if tag in tags), None),
     )
+
+
+def failure_of(activity: Mapping[str, Any]) -> str | None:
+    """Why a scaling activity failed, if it did."""
+    if activity["StatusCode"] not in ("Failed", "Cancelled"):
+        return None
+    return " ".join((activity.get("StatusMessage") or activity.get("Description", "")).split())[:400]
 
 
 def _state(instance: Mapping[str, Any]) -> str:

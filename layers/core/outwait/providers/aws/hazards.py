@@ -35,6 +35,9 @@ class Hazards:
         }
 
     def _of(self, instance: "InstanceTypeDef", spot_requests: Mapping[str, Mapping[str, Any]]) -> str | None:
+        if node_group := tags_of(instance).get("eks:nodegroup-name"):
+            fix = "select the node group instead, with `kind: eks`; its sleep terminates the nodes"
+            return f"is in the EKS node group {node_group}, which would replace it ({fix})"
         if group := tags_of(instance).get("aws:autoscaling:groupName"):
             fix = "select the group instead, with `kind: asg`; its sleep terminates the instances"
             return f"is in the Auto Scaling group {group}, which would replace it ({fix})"
