@@ -1,4 +1,4 @@
-"""EKS as others have read it. moto names an Auto Scaling group but makes none, so the test plays that part."""
+"""EKS as others have read it. moto makes no Auto Scaling group for a node group, so the test does."""
 
 import boto3
 import pytest

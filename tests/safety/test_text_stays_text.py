@@ -73,6 +73,11 @@ def test_hostile_names_reach_no_other_path_and_change_nothing(operation):
         lambda text: {"provider": "aws", "region": "eu-west-1", "tags": {"app": text}},
         lambda text: {"provider": "aws", "region": "eu-west-1", "tags": {text: "shop"}},
         lambda text: {"provider": "aws", "region": text, "tags": {"app": "shop"}},
+        pytest.param(
+            lambda text: {"provider": "aws", "kind": "eks", "region": "eu-west-1", "cluster": text},
+            marks=pytest.mark.large,
+            id="eks",
+        ),
         lambda text: {"provider": "gcp", "project": "acme-dev", "labels": {"app": text}},
         lambda text: {"provider": "gcp", "project": "acme-dev", "infra_id": text},
         lambda text: {"provider": "gcp", "project": text, "labels": {"app": "shop"}},
