@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 from outwait_sandbox.clouds.aws.groups_state import WarmPool
@@ -343,3 +344,35 @@ def test_the_other_kinds_point_to_this_one(eks, dev):
         in warned(dev.apply())
     )
     assert "`kind: eks`" in warned(dev.apply(kind="asg", tags={"eks:cluster-name": "dev"}))
+
+
+@large
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("scalingConfig", None),
+        ("scalingConfig", 7),
+        ("minSize", "many"),
+        ("maxSize", []),
+        ("nodegroupArn", 7),
+    ],
+)
+def test_an_odd_reply_is_read_again_and_never_saved(eks, monkeypatch, field, value):
+    group, _ = eks.add()
+    eks.apply()
+    route, spoilt = eks.cloud.route, []
+
+    def spoil_once(request):
+        response = route(request)
+        if "DescribeNodegroup" not in str(request.url) or spoilt:
+            return response
+        spoilt.append(request)
+        body = response.json(
+            object_hook=lambda fields: fields | {field: value} if field in fields else fields
+        )
+        return httpx.Response(200, json=body)
+
+    monkeypatch.setattr(eks.cloud, "route", spoil_once)
+    eks.ok("hibernate")
+    eks.ok("wake")
+    assert (len(spoilt), group.sizes) == (1, (2, 6, 3))
