@@ -6,8 +6,11 @@ from typing import Any
 import httpx
 
 from outwait.clock import Clock
+from outwait_sandbox.clouds.aws.application_autoscaling import ApplicationAutoScaling
 from outwait_sandbox.clouds.aws.autoscaling import AutoScaling
 from outwait_sandbox.clouds.aws.ec2 import Ec2
+from outwait_sandbox.clouds.aws.ecs import Ecs
+from outwait_sandbox.clouds.aws.ecs_state import Target
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
 from outwait_sandbox.clouds.aws.service import Api, AwsError, Caller
 from outwait_sandbox.clouds.aws.state import AwsState
@@ -19,7 +22,7 @@ _SIGNATURE = re.compile(
 )
 
 
-class AwsCloud(Ec2, AutoScaling, Sts):
+class AwsCloud(Ec2, AutoScaling, Ecs, ApplicationAutoScaling, Sts):
     """Signatures go unchecked. Faults and the log of calls see each request as "POST /?Action=NAME"."""
 
     provider = "aws"
@@ -39,6 +42,7 @@ class AwsCloud(Ec2, AutoScaling, Sts):
         self.add_group(
             "shop-workers", min_size=2, max_size=6, desired=3, tags={"app": "shop", "tier": "workers"}
         )
+        self.add_service("portal-api", cluster="portal", desired=3, target=Target(2, 6))
 
     def handle(self, request: httpx.Request) -> httpx.Response:
         request.read()

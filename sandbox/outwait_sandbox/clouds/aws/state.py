@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from outwait_sandbox.clouds.aws.ecs_state import EcsService
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT, Group
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
 
@@ -67,6 +68,10 @@ def _published_limits() -> dict[str, Limit]:
         "StartInstances/instances": Limit(burst=1000, per_second=2),
         "StopInstances": Limit(burst=50, per_second=5),
         "StopInstances/instances": Limit(burst=1000, per_second=20),
+        "ecs/reads": Limit(burst=100, per_second=20),
+        "ecs/writes": Limit(burst=50, per_second=5),
+        # A guess, on the low side.
+        "RegisterScalableTarget": Limit(burst=20, per_second=4),
         # All of Auto Scaling's actions share one bucket. AWS doesn't publish its size.
         "autoscaling": Limit(burst=50, per_second=10),
     }
@@ -84,6 +89,9 @@ class AwsState(FleetState[Instance]):
     roles: dict[str, str | None] = Field(default_factory=dict)
     # By access key.
     sessions: dict[str, RoleSession] = Field(default_factory=dict)
+    # The ARNs of ECS clusters, and their services by name.
+    ecs_clusters: set[str] = Field(default_factory=set)
+    ecs_services: dict[str, EcsService] = Field(default_factory=dict)
     # Auto Scaling groups by name, and a heap of the times at which they are due a look.
     groups: dict[str, Group] = Field(default_factory=dict)
     group_agenda: list[tuple[datetime, str]] = Field(default_factory=list)
