@@ -1,7 +1,9 @@
 """ECS services that would not sleep or do not wake, and APIs that refuse."""
 
+import re
 from datetime import timedelta
 
+import httpx
 import pytest
 
 from outwait_sandbox.clouds.aws.ecs_state import SUSPENSIONS, Target
@@ -137,6 +139,25 @@ def test_an_unreadable_reply_is_not_taken_for_no_service_or_no_target(ecs, actio
     ecs.cloud.inject(Fault("answer", action, times=3, status=200, body=body))
     ecs.ok("wake")
     assert (api.running, api.target) == (4, Target(2, 8))
+
+
+@large
+@pytest.mark.parametrize("odd", [None, "NEW_VALUE", [7]], ids=str)
+def test_a_null_or_retyped_field_crashes_no_read(ecs, monkeypatch, odd):
+    ecs.add(target=Target(2, 8), tags={"env": "dev"})
+    ecs.cloud.scale_service("api", 5)
+    ecs.apply()
+    route = ecs.cloud.route
+    fields = {name for call in ecs.cloud.calls for name in re.findall(r'"(\w+)":', call.response.text)}
+    assert {"desiredCount", "SuspendedState", "message"} <= fields
+
+    def spoil(request):
+        body = route(request).json(object_hook=lambda it: {**it, field: odd} if field in it else it)
+        return httpx.Response(200, json=body)
+
+    monkeypatch.setattr(ecs.cloud, "route", spoil)
+    for field in sorted(fields):
+        assert code(ecs.run("hibernate", dry_run=True, timeout="2s")) != "Internal", field
 
 
 @pytest.mark.parametrize(

@@ -185,8 +185,9 @@ class Aws(Generic[ClientT]):
             raise InvalidRequest(self._quotable(str(error))) from None
         except sdk.BotoCoreError as error:
             raise BadCredentials(self._quotable(f"{service} cannot be called: {error}")) from None
-        # botocore parses any XML, an HTML page too, into a reply that lacks its fields.
-        except (ResponseParserError, KeyError, ValueError):
+        # botocore parses any XML, an HTML page too, into a reply that lacks its fields. In JSON it does
+        # not check their types either.
+        except (ResponseParserError, KeyError, ValueError, TypeError, AttributeError):
             raise (OutcomeUnknown if write else Transient)(f"{service} gave an unreadable reply") from None
 
         finally:

@@ -24,7 +24,7 @@ class Event(NamedTuple):
 def read_target(target: Mapping[str, Any]) -> Settings:
     state = target.get("SuspendedState", {})
     suspended = [name for name in SUSPENSIONS if state.get(name)]
-    return {"min": target["MinCapacity"], "max": target["MaxCapacity"], "suspended": suspended}
+    return {"min": int(target["MinCapacity"]), "max": int(target["MaxCapacity"]), "suspended": suspended}
 
 
 def can_scale(settings: Settings) -> bool:
@@ -69,9 +69,9 @@ class Service:
             created_at=service.get("createdAt"),
             tags={tag["key"]: tag.get("value", "") for tag in service.get("tags", ())},
             is_daemon=service.get("schedulingStrategy") == "DAEMON",
-            desired=service["desiredCount"],
-            running=service["runningCount"],
-            pending=service["pendingCount"],
+            desired=int(service["desiredCount"]),
+            running=int(service["runningCount"]),
+            pending=int(service["pendingCount"]),
             deployments=len(deployments),
             has_failed_deployment=any(
                 (each["status"], each.get("rolloutState")) == ("PRIMARY", "FAILED") for each in deployments
