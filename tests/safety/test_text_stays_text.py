@@ -8,6 +8,7 @@ import pytest
 from outwait.registry import OPERATIONS
 from tests.support.tampering import effects, event, tampered
 
+ECS = {"provider": "aws", "kind": "ecs", "region": "eu-west-1"}
 HOSTILE = [
     "../../x",
     "..",
@@ -73,6 +74,8 @@ def test_hostile_names_reach_no_other_path_and_change_nothing(operation):
         lambda text: {"provider": "aws", "region": "eu-west-1", "tags": {"app": text}},
         lambda text: {"provider": "aws", "region": "eu-west-1", "tags": {text: "shop"}},
         lambda text: {"provider": "aws", "region": text, "tags": {"app": "shop"}},
+        pytest.param(lambda text: {**ECS, "cluster": text}, marks=pytest.mark.large),
+        pytest.param(lambda text: {**ECS, "cluster": "portal", "names": [text]}, marks=pytest.mark.large),
         lambda text: {"provider": "gcp", "project": "acme-dev", "labels": {"app": text}},
         lambda text: {"provider": "gcp", "project": "acme-dev", "infra_id": text},
         lambda text: {"provider": "gcp", "project": text, "labels": {"app": "shop"}},

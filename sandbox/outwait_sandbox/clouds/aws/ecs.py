@@ -109,7 +109,12 @@ def _shown(service: EcsService, with_tags: bool) -> Document:
         **counts,
     }
     if service.controller == "ECS":
-        primary = {"id": "ecs-svc/2", "status": "PRIMARY", "rolloutState": service.rollout, **counts}
+        primary: Document = {
+            "id": "ecs-svc/2",
+            "status": "PRIMARY",
+            "rolloutState": service.rollout,
+            **counts,
+        }
         if service.log_options:
             logs = {"logDriver": "splunk", "options": service.log_options}
             primary["serviceConnectConfiguration"] = {"enabled": True, "logConfiguration": logs}
