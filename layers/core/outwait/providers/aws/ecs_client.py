@@ -45,7 +45,7 @@ class Ecs(Aws[Any]):
         def describe(client: Any) -> None:
             reply = client.describe_services(cluster=cluster, services=portion, include=["TAGS"])
             found.extend(map(read, reply["services"]))
-            failures.update((each["arn"], each["reason"]) for each in reply.get("failures", ()))
+            failures.update((str(each["arn"]), each["reason"]) for each in reply.get("failures", ()))
 
         # One call at a time stays near the rate at which ECS refills its bucket of reads.
         for at in range(0, len(names), _MOST_DESCRIBED):

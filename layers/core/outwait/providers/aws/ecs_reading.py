@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
+
+from pydantic.dataclasses import dataclass
 
 from outwait.members import Member, Power, Settings
 
@@ -69,9 +70,9 @@ class Service:
             created_at=service.get("createdAt"),
             tags={tag["key"]: tag.get("value", "") for tag in service.get("tags", ())},
             is_daemon=service.get("schedulingStrategy") == "DAEMON",
-            desired=int(service["desiredCount"]),
-            running=int(service["runningCount"]),
-            pending=int(service["pendingCount"]),
+            desired=service["desiredCount"],
+            running=service["runningCount"],
+            pending=service["pendingCount"],
             deployments=len(deployments),
             has_failed_deployment=any(
                 (each["status"], each.get("rolloutState")) == ("PRIMARY", "FAILED") for each in deployments
