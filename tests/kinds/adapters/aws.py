@@ -1,4 +1,5 @@
 from tests.kinds.adapter import Adapter
+from tests.kinds.adapters.aws_ecs import EcsServices
 from tests.kinds.adapters.aws_eks import NodeGroups
 from tests.kinds.adapters.fleet import FleetAdapter
 
@@ -68,4 +69,4 @@ class ScalingGroups(Adapter):
         self.cloud.group(name).forbidden = refuses
 
 
-ADAPTERS = {"vm": Instances, "asg": ScalingGroups, "eks": NodeGroups}
+ADAPTERS = {"vm": Instances, "asg": ScalingGroups, "eks": NodeGroups, "ecs": EcsServices}
