@@ -1,4 +1,5 @@
 from tests.kinds.adapter import Adapter
+from tests.kinds.adapters.aws_rds import Databases
 from tests.kinds.adapters.fleet import FleetAdapter
 
 REGION = {"provider": "aws", "region": "eu-west-1"}
@@ -67,4 +68,4 @@ class ScalingGroups(Adapter):
         self.cloud.group(name).forbidden = refuses
 
 
-ADAPTERS = {"vm": Instances, "asg": ScalingGroups}
+ADAPTERS = {"vm": Instances, "asg": ScalingGroups, "rds": Databases}

@@ -16,7 +16,10 @@ def _group_sizes(cloud: AwsCloud) -> tuple[str, tuple[int, ...]]:
 
 SIMULATION = Simulation(
     AwsCloud,
-    tiers=[{"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [_GROUP]}],
+    tiers=[
+        {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [_GROUP]},
+        {"provider": "aws", "kind": "rds", "region": "eu-west-1", "names": ["billing-db"]},
+    ],
     services={"stop": ("EC2", "machine"), "start": ("EC2", "machine"), "resize": ("Auto Scaling", "group")},
     sizes=_group_sizes,
 )

@@ -9,6 +9,7 @@ from outwait.clock import Clock
 from outwait_sandbox.clouds.aws.autoscaling import AutoScaling
 from outwait_sandbox.clouds.aws.ec2 import Ec2
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
+from outwait_sandbox.clouds.aws.rds import Rds
 from outwait_sandbox.clouds.aws.service import Api, AwsError, Caller
 from outwait_sandbox.clouds.aws.state import AwsState
 from outwait_sandbox.clouds.aws.sts import ROLE_KEY_PREFIX, Sts
@@ -19,7 +20,7 @@ _SIGNATURE = re.compile(
 )
 
 
-class AwsCloud(Ec2, AutoScaling, Sts):
+class AwsCloud(Ec2, AutoScaling, Rds, Sts):
     """Signatures go unchecked. Faults and the log of calls see each request as "POST /?Action=NAME"."""
 
     provider = "aws"
@@ -33,6 +34,7 @@ class AwsCloud(Ec2, AutoScaling, Sts):
         return {"endpoint": origin, "endpoints": dict.fromkeys(others, origin)}
 
     def seed(self) -> None:
+        self.add_database("billing-db", tags={"app": "billing"})
         for number, zone in enumerate(("eu-west-1a", "eu-west-1b"), 1):
             tags = {"app": "shop", "tier": "db"}
             self.add_machine(f"shop-db-{number}", labels=tags, zone=zone, machine_type="r6i.large")

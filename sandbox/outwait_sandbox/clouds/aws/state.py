@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT, Group
+from outwait_sandbox.clouds.aws.rds_state import RdsState
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
 
 
@@ -67,6 +68,8 @@ def _published_limits() -> dict[str, Limit]:
         "StartInstances/instances": Limit(burst=1000, per_second=2),
         "StopInstances": Limit(burst=50, per_second=5),
         "StopInstances/instances": Limit(burst=1000, per_second=20),
+        # AWS doesn't publish RDS's limits.
+        "rds": Limit(burst=100, per_second=10),
         # All of Auto Scaling's actions share one bucket. AWS doesn't publish its size.
         "autoscaling": Limit(burst=50, per_second=10),
     }
@@ -84,6 +87,7 @@ class AwsState(FleetState[Instance]):
     roles: dict[str, str | None] = Field(default_factory=dict)
     # By access key.
     sessions: dict[str, RoleSession] = Field(default_factory=dict)
+    rds: RdsState = Field(default_factory=RdsState)
     # Auto Scaling groups by name, and a heap of the times at which they are due a look.
     groups: dict[str, Group] = Field(default_factory=dict)
     group_agenda: list[tuple[datetime, str]] = Field(default_factory=list)

@@ -5,5 +5,5 @@ from outwait.manifest import Manifest
 MANIFEST = Manifest(
     title="AWS",
     connection="connection.AwsConnection",
-    kinds={"vm": "machines.AwsTier", "asg": "asg.AsgSelector"},
+    kinds={"vm": "machines.AwsTier", "asg": "asg.AsgSelector", "rds": "rds.RdsSelector"},
 )
