@@ -43,6 +43,19 @@ class Power(Enum):
     OTHER = "other"
 
 
+@dataclass(frozen=True)
+class Upkeep:
+    """A recurring window in which the provider works on a member, but only if it is awake."""
+
+    # For messages: "backup window", "03:00-03:30 UTC", and what follows "so" if it is always missed.
+    name: str
+    hours: str
+    loss: str
+    # Any one time at which it begins, and how often it does. A week at most.
+    begins: datetime
+    every: timedelta
+
+
 @dataclass(frozen=True, slots=True)
 class Member:
     # Stable, short, and unique among the members of this kind in `scope`.
@@ -67,6 +80,8 @@ class Member:
     settings: Settings = field(default_factory=dict)
     # Why it can neither sleep nor wake until a person steps in. A run that needs it fails without waiting.
     fault: str | None = None
+    # An apply warns of any that never begins in the cluster's awake hours.
+    upkeep: Sequence[Upkeep] = ()
 
 
 @dataclass(frozen=True)

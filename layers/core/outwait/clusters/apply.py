@@ -16,6 +16,7 @@ from outwait.clusters.schedule import is_alive, schedule_for
 from outwait.clusters.stored import DefinitionMemory, PowerMemory, StoredCluster, current_power, power_key
 from outwait.clusters.survey import Selection, Survey, Surveyor
 from outwait.clusters.upcoming import next_to
+from outwait.clusters.upkeep import missed_upkeep
 from outwait.fields import quoted
 from outwait.lifecycle.operation import Decision, Done, Json, Request, Situation
 from outwait.wording import some_of
@@ -73,6 +74,10 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
         warnings = self.definition.calendar_warnings(self.context.services.office_hours)
         warnings += self._surveyor().connection_warnings()
         warnings += [warning for selection in survey.selections for warning in _warnings_about(selection)]
+        if self.definition.schedule:
+            members = (member for selection in survey.selections for member in selection.members.values())
+            calendar = self.definition.calendar(self.context.services.office_hours)
+            warnings += missed_upkeep(members, calendar, situation.now)
         if hazards := [hazard for selection in survey.selections for hazard in selection.hazards()]:
             warnings.append(f"A hibernate would be refused: {some_of(hazards, 5, '; ')}.")
         if names := survey.left_behind(_not_in_doubt(observation)):
