@@ -1,5 +1,6 @@
 import pytest
 
+from tests.aws.databases import DatabaseTier
 from tests.support.one_tier import LABELS, OneTier
 
 
@@ -38,3 +39,8 @@ def dev(world):
 @pytest.fixture
 def groups(world):
     return GroupTier(world)
+
+
+@pytest.fixture
+def rds(world):
+    return DatabaseTier(world)

@@ -34,7 +34,7 @@ class AwsCloud(Ec2, AutoScaling, Rds, Sts):
         return {"endpoint": origin, "endpoints": dict.fromkeys(others, origin)}
 
     def seed(self) -> None:
-        self.add_database("billing-db", tags={"app": "billing"})
+        self.add_database("billing-db", tags={"app": "billing"}, stop_seconds=90, start_seconds=120)
         for number, zone in enumerate(("eu-west-1a", "eu-west-1b"), 1):
             tags = {"app": "shop", "tier": "db"}
             self.add_machine(f"shop-db-{number}", labels=tags, zone=zone, machine_type="r6i.large")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from outwait.members import SKIP_MARK, Member, Power
+from outwait.providers.aws.rds_windows import windows_of
 from outwait.wording import some_of
 
 Description = Mapping[str, Any]
@@ -132,6 +133,7 @@ def _member(
         scope=f"{account}/{region}",
         tags={tag["Key"]: tag.get("Value", "") for tag in description.get("TagList", ())},
         fault=f"it is {_broken(status)}" if status in _BROKEN else None,
+        upkeep=tuple(windows_of(description)),
     )
 
 
