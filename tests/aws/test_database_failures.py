@@ -264,3 +264,13 @@ def test_half_a_list_is_no_list(rds, action):
     rds.cloud.state.denied = {action}
     error = rds.run("wake")["error"]
     assert (error["code"], "RdsEnabled=true" in error["hint"]) == ("AccessDenied", True)
+
+
+@large
+def test_a_wake_that_finds_no_capacity_says_so_at_its_deadline(rds):
+    orders = rds.add()
+    rds.fall_asleep()
+    orders.refusals = ("InsufficientDBInstanceCapacity",) * 20
+    result = rds.run("wake", timeout="2m")
+    assert (code(result), result["output"]["owed"]) == ("TimedOut", 1)
+    assert "orders failed: RDS answered InsufficientDBInstanceCapacity" in result["error"]["message"]

@@ -25,6 +25,9 @@ def as_step(batch: Batch) -> Act:
         its = repeated or {"values": dict(need.writes[0].values), "landed": need.landed}
         subject_details[need.key] = {name: value for name, value in its.items() if value}
     action, description = batch.needs[0].writes[0].name, sentence(batch.selection, batch.needs)
+    # A run that keeps retrying meets its deadline on this step, so the step has to say why.
+    if retried := next((need for need in batch.needs if need.own and need.own.temporary_fault), None):
+        description += f" The last try for {retried.member.name} failed: {retried.reason}"
     return Act(action, description, details, list(subject_details), batch.is_repeat, subject_details)
 
 
