@@ -1,6 +1,7 @@
 from tests.kinds.adapter import Adapter
 from tests.kinds.adapters.aws_ecs import EcsServices
 from tests.kinds.adapters.aws_eks import NodeGroups
+from tests.kinds.adapters.aws_rds import Databases
 from tests.kinds.adapters.fleet import FleetAdapter
 
 REGION = {"provider": "aws", "region": "eu-west-1"}
@@ -69,4 +70,4 @@ class ScalingGroups(Adapter):
         self.cloud.group(name).forbidden = refuses
 
 
-ADAPTERS = {"vm": Instances, "asg": ScalingGroups, "eks": NodeGroups, "ecs": EcsServices}
+ADAPTERS = {"vm": Instances, "asg": ScalingGroups, "eks": NodeGroups, "ecs": EcsServices, "rds": Databases}

@@ -13,6 +13,7 @@ from outwait_sandbox.clouds.aws.ecs import Ecs
 from outwait_sandbox.clouds.aws.ecs_state import Target
 from outwait_sandbox.clouds.aws.eks import Eks
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
+from outwait_sandbox.clouds.aws.rds import Rds
 from outwait_sandbox.clouds.aws.service import Api, AwsError, Caller
 from outwait_sandbox.clouds.aws.state import AwsState
 from outwait_sandbox.clouds.aws.sts import ROLE_KEY_PREFIX, Sts
@@ -23,7 +24,7 @@ _SIGNATURE = re.compile(
 )
 
 
-class AwsCloud(Ec2, AutoScaling, Eks, Ecs, ApplicationAutoScaling, Sts):
+class AwsCloud(Ec2, AutoScaling, Eks, Ecs, ApplicationAutoScaling, Rds, Sts):
     """Signatures go unchecked. Faults and the log of calls see each request as "POST /?Action=NAME"."""
 
     provider = "aws"
@@ -37,6 +38,7 @@ class AwsCloud(Ec2, AutoScaling, Eks, Ecs, ApplicationAutoScaling, Sts):
         return {"endpoint": origin, "endpoints": dict.fromkeys(others, origin)}
 
     def seed(self) -> None:
+        self.add_database("billing-db", tags={"app": "billing"}, stop_seconds=90, start_seconds=120)
         for number, zone in enumerate(("eu-west-1a", "eu-west-1b"), 1):
             tags = {"app": "shop", "tier": "db"}
             self.add_machine(f"shop-db-{number}", labels=tags, zone=zone, machine_type="r6i.large")

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from outwait_sandbox.clouds.aws.ecs_state import EcsService
 from outwait_sandbox.clouds.aws.eks_state import EksCluster, NodeGroup
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT, Group
+from outwait_sandbox.clouds.aws.rds_state import RdsState
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
 
 
@@ -73,6 +74,8 @@ def _published_limits() -> dict[str, Limit]:
         "ecs/writes": Limit(burst=50, per_second=5),
         # A guess, on the low side.
         "RegisterScalableTarget": Limit(burst=20, per_second=4),
+        # AWS doesn't publish RDS's limits.
+        "rds": Limit(burst=100, per_second=10),
         # All of Auto Scaling's actions share one bucket. AWS doesn't publish its size.
         "autoscaling": Limit(burst=50, per_second=10),
     }
@@ -97,6 +100,7 @@ class AwsState(FleetState[Instance]):
     # The ARNs of ECS clusters, and their services by name.
     ecs_clusters: set[str] = Field(default_factory=set)
     ecs_services: dict[str, EcsService] = Field(default_factory=dict)
+    rds: RdsState = Field(default_factory=RdsState)
     # Auto Scaling groups by name, and a heap of the times at which they are due a look.
     groups: dict[str, Group] = Field(default_factory=dict)
     group_agenda: list[tuple[datetime, str]] = Field(default_factory=list)

@@ -10,5 +10,6 @@ MANIFEST = Manifest(
         "asg": "asg.AsgSelector",
         "eks": "eks.EksSelector",
         "ecs": "ecs.EcsSelector",
+        "rds": "rds.RdsSelector",
     },
 )
