@@ -93,3 +93,13 @@ def test_a_wake_waits_for_members_to_stay_ready_only_if_it_woke_them(world, toys
     pool.is_stuck = False
 
     assert 100 <= world.wait(wake)["elapsed_seconds"] < 300
+
+
+def test_a_member_whose_next_write_must_wait_is_explained(world, toys, monkeypatch):
+    apply(world, toys.add("held"))
+    world.ok(HIBERNATE)
+    resize = Pools._resize
+    monkeypatch.setattr(Pools, "_resize", staticmethod(lambda size: replace(resize(size), must_wait=True)))
+    toys.explain = lambda members, since: {member.id: "the hose is kinked" for member in members}
+
+    assert "the hose is kinked" in world.run(WAKE, timeout="30s")["error"]["message"]

@@ -163,7 +163,7 @@ class PowerOperation(Operation[PowerRequestT, Observation]):
             slow = [
                 need.key
                 for need in self.needs_of(selection, survey, power, situation).pending
-                if not need.writes
+                if not need.writes or need.writes[0].must_wait
             ]
             explained |= explain(selection, slow, power.last.at if power.last else self.started_at)
         return replace(observation, explained=explained)
