@@ -1,4 +1,5 @@
 from tests.kinds.adapters.fleet import FleetAdapter
+from tests.kinds.adapters.gcp_groups import ManagedGroups, NodePools
 
 PROJECT = {"provider": "gcp", "project": "acme-dev"}
 
@@ -15,4 +16,4 @@ class Machines(FleetAdapter):
         return {**PROJECT, "labels": {tag: {"present": True}}}
 
 
-ADAPTERS = {"vm": Machines}
+ADAPTERS = {"vm": Machines, "mig": ManagedGroups, "gke": NodePools}

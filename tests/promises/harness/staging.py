@@ -33,6 +33,9 @@ def hurry(clouds):
     clouds.ovh.state.script.seconds = 8
     clouds.aiven.state.build_seconds = clouds.aiven.state.delete_seconds = 20
     clouds.openstack.state.seconds.update(detach=2, listener=2, stop=3, start=3, shelve=3, unshelve=3)
+    groups, gke = clouds.gcp.state.groups, clouds.gcp.state.gke
+    groups.create_seconds = groups.delete_seconds = groups.autoscaler_seconds = 3
+    gke.drain_seconds = gke.setup_seconds = 2
     for state in (clouds.gcp.state, clouds.aws.state):
         state.stop_seconds = state.start_seconds = 3
     clouds.aws.state.launch_seconds = clouds.aws.state.terminate_seconds = 3

@@ -5,4 +5,17 @@ from outwait_sandbox.clouds.simulation import Simulation
 
 __all__ = ["GcpCloud"]
 
-SIMULATION = Simulation(GcpCloud, services=dict.fromkeys(("stop", "start"), ("Compute Engine", "machine")))
+SIMULATION = Simulation(
+    GcpCloud,
+    tiers=[
+        {"provider": "gcp", "kind": "mig", "project": "acme-dev", "names": ["render-workers"]},
+        {
+            "provider": "gcp",
+            "kind": "gke",
+            "project": "acme-dev",
+            "location": "europe-west1",
+            "cluster": "search",
+        },
+    ],
+    services=dict.fromkeys(("stop", "start"), ("Compute Engine", "machine")),
+)

@@ -19,6 +19,10 @@ from outwait_sandbox.clouds.gcp.documents import (
     scope_warning,
 )
 from outwait_sandbox.clouds.gcp.errors import ApiError, invalid, not_found
+from outwait_sandbox.clouds.gcp.gke import Gke
+from outwait_sandbox.clouds.gcp.gke_api import GkeApi
+from outwait_sandbox.clouds.gcp.groups import Groups
+from outwait_sandbox.clouds.gcp.groups_api import GroupsApi
 from outwait_sandbox.clouds.gcp.masks import masked
 from outwait_sandbox.clouds.gcp.state import ZONES, GcpState, Instance, Operation
 
@@ -54,6 +58,9 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock, GcpState())
+        self.groups = Groups(self)
+        self.gke = Gke(self, self.groups)
+        self._apis = GroupsApi(self, self.groups, self._admit), GkeApi(self, self.gke)
 
     def connection(self, origin: str) -> dict[str, Any]:
         return {"credentials": logins.service_account_key(self.state, origin), **_endpoints(origin)}
@@ -71,6 +78,13 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
             )
         for number, zone in enumerate(ZONES[:2], 1):
             self.add_machine(f"shop-app-{number}", labels={"app": "shop", "tier": "app"}, zone=zone)
+        self.groups.seed()
+        self.gke.seed()
+
+    def advance(self) -> None:
+        super().advance()
+        self.gke.advance()
+        self.groups.advance(self.now)
 
     def add_machine(self, name: str, **fields: Any) -> Instance:
         """Running and months old, unless `fields` (those of Instance) say otherwise."""
@@ -86,7 +100,8 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
     def is_read(self, request: httpx.Request) -> bool:
         if request.url.path == batch.PATH:
             return b"\nPOST " not in request.content
-        return request.method == "GET" or request.url.path in logins.PATHS
+        path = request.url.path
+        return request.method == "GET" or path in logins.PATHS or path.endswith("/listManagedInstances")
 
     def route(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -105,6 +120,9 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         return fault.response() if fault else self._answer_call(request)
 
     def _answer_call(self, request: httpx.Request) -> httpx.Response:
+        for api in self._apis:
+            if response := api.answer(request):
+                return response
         route = _ROUTE.fullmatch(f"{request.method} {request.url.path}")
         if not route or (route["method"] == "POST") != bool(route["verb"]):
             return httpx.Response(404, text="Not Found")

@@ -11,14 +11,14 @@ LINKS = "https://www.googleapis.com/compute/v1"
 NO_CAPACITY = "ZONE_RESOURCE_POOL_EXHAUSTED"
 
 _PACIFIC = timezone(timedelta(hours=-8))
-_OPERATION_ERRORS = {
+OPERATION_ERRORS = {
     NO_CAPACITY: (503, "The zone '{zone}' does not have enough resources available to fulfill the request."),
     "QUOTA_EXCEEDED": (403, "Quota 'CPUS' exceeded. Limit: 24.0."),
     "RESOURCE_OPERATION_RATE_EXCEEDED": (403, "Operation rate exceeded for resource '{instance}'."),
 }
 
 
-def _timestamp(moment: datetime) -> str:
+def timestamp(moment: datetime) -> str:
     return moment.astimezone(_PACIFIC).isoformat(timespec="milliseconds")
 
 
@@ -38,7 +38,7 @@ def instance_document(instance: Instance) -> Json:
     return {
         "kind": "compute#instance",
         "id": instance.id,
-        "creationTimestamp": _timestamp(instance.created_at),
+        "creationTimestamp": timestamp(instance.created_at),
         "name": instance.name,
         "machineType": f"{zone}/machineTypes/{instance.machine_type}",
         "status": instance.status,
@@ -65,16 +65,16 @@ def operation_document(operation: Operation, now: datetime) -> Json:
         "targetId": operation.instance_id,
         "status": "PENDING" if now == operation.inserted_at else "RUNNING",
         "progress": 0,
-        "insertTime": _timestamp(operation.inserted_at),
+        "insertTime": timestamp(operation.inserted_at),
         "selfLink": f"{LINKS}/{zone}/operations/{operation.name}",
     }
     if operation.request_id:
         document["clientOperationId"] = operation.request_id
     if now < operation.done_at:
         return document
-    document.update(status="DONE", progress=100, endTime=_timestamp(operation.done_at))
+    document.update(status="DONE", progress=100, endTime=timestamp(operation.done_at))
     if operation.error:
-        status, message = _OPERATION_ERRORS.get(operation.error, (400, "The operation failed."))
+        status, message = OPERATION_ERRORS.get(operation.error, (400, "The operation failed."))
         error = {"code": operation.error, "message": message.format(zone=zone, instance=operation.instance)}
         document.update(error={"errors": [error]}, httpErrorStatusCode=status)
     return document

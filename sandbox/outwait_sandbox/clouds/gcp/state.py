@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
+from outwait_sandbox.clouds.gcp.groups_state import GkeState, GroupsState
 
 PROJECT = "acme-dev"
 PROJECT_NUMBER = "123456789012"
@@ -44,6 +45,9 @@ class GcpState(FleetState[Instance]):
     operations: dict[str, Operation] = Field(default_factory=dict)
     operations_made: int = 0
     operation_by_request: dict[str, str] = Field(default_factory=dict)
+
+    groups: GroupsState = Field(default_factory=GroupsState)
+    gke: GkeState = Field(default_factory=GkeState)
 
     unreachable_zones: list[str] = Field(default_factory=list)
     # False: an unreachable zone fails the whole list with 503, whatever the caller asks for.

@@ -3,19 +3,19 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import Literal
-from urllib.parse import quote
 
 from pydantic import Field
 
 from outwait.context import Context
-from outwait.errors import AccessDenied, NotFound, OutwaitError, ProviderFailed, Transient
+from outwait.errors import NotFound, OutwaitError, Transient
 from outwait.http import Reply, segment
 from outwait.lifecycle.operation import Accepted, Outcome
 from outwait.machines import MOST_MACHINES, Action, Listing, Machine, MachineGroup, Power, TaskState, Tier
 from outwait.providers.gcp.client import Answer, Compute
 from outwait.providers.gcp.connection import GcpConnection
-from outwait.providers.gcp.names import InfraId, LabelText, LabelValue, ProjectId
-from outwait.providers.gcp.resources import OPERATION_FIELDS, PAGE_FIELDS, Instance, Operation, Page
+from outwait.providers.gcp.names import InfraId, LabelText, LabelValue, ProjectId, is_named_by_gke
+from outwait.providers.gcp.resources import PAGE_FIELDS, Instance, Operation, Page
+from outwait.providers.gcp.tasks import OPERATION_QUERY, read_operations, state_of
 from outwait.selection import describe_tags, exactly_one_of, has_tags
 
 CLUSTER_LABEL = "kubernetes-io-cluster-"
@@ -34,13 +34,6 @@ _POWER = {
     "SUSPENDED": Power.STOPPED,
     "REPAIRING": Power.OTHER,
 }
-_WORTH_ANOTHER_TRY = (
-    "ZONE_RESOURCE_POOL_EXHAUSTED",
-    "RESOURCE_OPERATION_RATE_EXCEEDED",
-    "RESOURCE_NOT_READY",
-    "INTERNAL_ERROR",
-)
-_OPERATION_QUERY = f"?fields={quote(OPERATION_FIELDS)}"
 _REASON_LENGTH = 300
 
 
@@ -108,9 +101,8 @@ class GcpMachines(MachineGroup):
 
     def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
         ids = tuple(tasks)[: self.batch_size]
-        targets = [f"{self._zone_of(id_)}/operations/{segment(tasks[id_])}{_OPERATION_QUERY}" for id_ in ids]
-        states = dict(zip(ids, map(self._task_state, self._compute.call_all("GET", targets)), strict=True))
-        return {id_: state for id_, state in states.items() if state}
+        targets = [f"{self._zone_of(id_)}/operations/{segment(tasks[id_])}{OPERATION_QUERY}" for id_ in ids]
+        return read_operations(self._compute, dict(zip(ids, targets, strict=True)), Operation, state_of)
 
     def _list_matching(self, expression: str) -> Listing:
         query = {"filter": expression, "returnPartialSuccess": "true", "fields": PAGE_FIELDS}
@@ -136,7 +128,10 @@ class GcpMachines(MachineGroup):
             hazard = "has a disk with a customer-supplied key, and could not start again (move to Cloud KMS)"
         if group := instance.managed_group:
             # An abandoned machine keeps this mark. Asking the group would take another permission.
-            fix = "resize the group or, if it has left it, remove its created-by metadata"
+            tier = (
+                "its node pool with `kind: gke`" if is_named_by_gke(group) else "the group with `kind: mig`"
+            )
+            fix = f"select {tier} or, if it has left it, remove its created-by metadata"
             hazard = f"is marked as in the managed instance group {group}, which would recreate it ({fix})"
         return Machine(
             id=machine_id,
@@ -156,7 +151,7 @@ class GcpMachines(MachineGroup):
         verb = "resume" if (action, machine.status) == ("start", "SUSPENDED") else action
         discards = action == "stop" and self._tier.discard_local_ssd and machine.id in self._with_local_ssd
         return (
-            f"{self._zone_of(machine.id)}/instances/{segment(machine.name)}/{verb}{_OPERATION_QUERY}"
+            f"{self._zone_of(machine.id)}/instances/{segment(machine.name)}/{verb}{OPERATION_QUERY}"
             f"&requestId={uuid.uuid5(token, machine.id)}{'&discardLocalSsd=true' if discards else ''}"
         )
 
@@ -170,32 +165,3 @@ class GcpMachines(MachineGroup):
             return Transient(error.message)
         except (OutwaitError, Transient) as error:
             return error
-
-    def _task_state(self, answer: Answer) -> TaskState | None:
-        try:
-            operation = self._compute.read(answer, Operation)
-        except NotFound:
-            # Only finished operations expire.
-            return "done"
-        except AccessDenied:
-            # Without this permission a lack of capacity would look like a slow start, until the deadline.
-            raise
-        except (OutwaitError, Transient):
-            return None
-        if operation.status != "DONE":
-            return "running"
-        return _result_of(operation)
-
-
-def _result_of(operation: Operation) -> TaskState:
-    """A finished operation may show its failure as errors, as an HTTP status, or as both."""
-    errors, status = operation.error.errors if operation.error else [], operation.http_error_status_code or 0
-    if not errors and status < 400:
-        return "done"
-    said = "; ".join(": ".join(filter(None, (each.code, each.message))) for each in errors)
-    message = " ".join((said or f"{status} {operation.http_error_message or ''}").split())[:_REASON_LENGTH]
-    codes = [each.code for each in errors if each.code]
-    may_pass = (
-        all(code.startswith(_WORTH_ANOTHER_TRY) for code in codes) if codes else status in (429, 500, 503)
-    )
-    return Transient(message) if may_pass else ProviderFailed(message)

@@ -3,5 +3,11 @@
 from outwait.manifest import Manifest
 
 MANIFEST = Manifest(
-    title="Google Cloud", connection="connection.GcpConnection", kinds={"vm": "machines.GcpTier"}
+    title="Google Cloud",
+    connection="connection.GcpConnection",
+    kinds={
+        "vm": "machines.GcpTier",
+        "mig": "mig.MigSelector",
+        "gke": "gke.GkeSelector",
+    },
 )

@@ -31,3 +31,17 @@ InfraId = Annotated[
     Text,
     matching(r"[a-z][-a-z0-9]{0,40}", "give infraID from the installer's metadata.json, such as dev-x7k2p"),
 ]
+Location = Annotated[
+    Text,
+    matching(
+        r"[a-z]+-[a-z]+[0-9]+(?:-[a-z0-9]+)?", "give a region or zone, such as europe-west1 or europe-west1-b"
+    ),
+]
+ClusterName = Annotated[
+    Text, matching(r"[a-z](?:[-a-z0-9]{0,38}[a-z0-9])?", "give the GKE cluster's name alone, such as search")
+]
+
+
+def is_named_by_gke(group: str) -> bool:
+    """Whether a managed instance group has a name that GKE gives to its own. Autopilot's begin with gk3."""
+    return re.fullmatch(r"gk[e3]-.+-grp", group) is not None

@@ -1,6 +1,6 @@
 """The parts of Compute Engine's replies that we read, each beside the field mask that asks for them."""
 
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 from pydantic import AwareDatetime, Field, model_validator
 
@@ -65,14 +65,22 @@ class Notice(Resource):
     message: str = ""
 
 
-class Scope(Resource):
-    instances: list[Instance] = Field(default_factory=list)
+class Warned(Resource):
     warning: Notice | None = None
 
 
-class Page(ListPage):
+class Scope(Warned):
+    instances: list[Instance] = Field(default_factory=list)
+
+
+ScopeT = TypeVar("ScopeT", bound=Warned)
+
+
+class AggregatedPage(ListPage, Generic[ScopeT]):
+    """A page of a list that spans all zones and regions."""
+
     kind: str | None = None
-    items: dict[str, Scope] = Field(default_factory=dict)
+    items: dict[str, ScopeT] = Field(default_factory=dict)
     unreachables: list[str] = Field(default_factory=list)
     warning: Notice | None = None
 
@@ -80,7 +88,7 @@ class Page(ListPage):
     def _is_a_list(self) -> Self:
         """Otherwise any JSON object would pass for an empty list, and owed machines would be dropped."""
         if not self.model_fields_set:
-            raise ValueError("not a list of instances")
+            raise ValueError("not a list")
         return self
 
     def gaps(self) -> list[str]:
@@ -90,6 +98,10 @@ class Page(ListPage):
             for scope, warning in warnings.items()
             if warning and warning.code in _SIGNS_OF_A_GAP and scope not in self.unreachables
         ]
+
+
+class Page(AggregatedPage[Scope]):
+    """A page of instances."""
 
 
 class OperationErrors(Resource):
