@@ -90,7 +90,8 @@ def test_every_status_is_known_and_a_new_one_is_neither_up_nor_down(dev):
     ("trouble", "said"),
     [
         ({"local_ssd": True}, "discard_local_ssd"),
-        ({"managed_group": "pool"}, "managed instance group pool"),
+        ({"managed_group": "pool"}, "group pool, which would recreate it (select the group with `kind: mig`"),
+        ({"managed_group": "gke-search-system-1a2b3c4d-grp"}, "`kind: gke`"),
         ({"customer_supplied_key": True}, "customer-supplied key"),
     ],
 )

@@ -98,8 +98,7 @@ def test_a_wake_waits_for_members_to_stay_ready_only_if_it_woke_them(world, toys
 def test_a_member_whose_next_write_must_wait_is_explained(world, toys, monkeypatch):
     apply(world, toys.add("held"))
     world.ok(HIBERNATE)
-    resize = Pools._resize
-    monkeypatch.setattr(Pools, "_resize", staticmethod(lambda size: replace(resize(size), must_wait=True)))
+    monkeypatch.setattr(Pools, "wake_writes", lambda *_: [replace(Pools._resize(3), must_wait=True)])
     toys.explain = lambda members, since: {member.id: "the hose is kinked" for member in members}
 
     assert "the hose is kinked" in world.run(WAKE, timeout="30s")["error"]["message"]

@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from outwait.registry import OPERATIONS
+from tests.kinds.adapters.gcp_groups import GKE, MIG
 from tests.support.tampering import effects, event, tampered
 
 HOSTILE = [
@@ -76,6 +77,15 @@ def test_hostile_names_reach_no_other_path_and_change_nothing(operation):
         lambda text: {"provider": "gcp", "project": "acme-dev", "labels": {"app": text}},
         lambda text: {"provider": "gcp", "project": "acme-dev", "infra_id": text},
         lambda text: {"provider": "gcp", "project": text, "labels": {"app": "shop"}},
+        *(
+            pytest.param(tier, marks=pytest.mark.large)
+            for tier in (
+                lambda text: {**MIG, "names": [text]},
+                lambda text: {**GKE, "cluster": text},
+                lambda text: {**GKE, "cluster": "search", "location": text},
+                lambda text: {**GKE, "cluster": "search", "names": [text]},
+            )
+        ),
         lambda text: {"provider": "openstack", "tags": [text]},
     ],
 )
