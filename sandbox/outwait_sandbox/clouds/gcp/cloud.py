@@ -19,6 +19,10 @@ from outwait_sandbox.clouds.gcp.documents import (
     scope_warning,
 )
 from outwait_sandbox.clouds.gcp.errors import ApiError, invalid, not_found
+from outwait_sandbox.clouds.gcp.gke import Gke
+from outwait_sandbox.clouds.gcp.gke_api import GkeApi
+from outwait_sandbox.clouds.gcp.groups import Groups
+from outwait_sandbox.clouds.gcp.groups_api import GroupsApi
 from outwait_sandbox.clouds.gcp.masks import masked
 from outwait_sandbox.clouds.gcp.state import ZONES, GcpState, Instance, Operation
 
@@ -54,16 +58,16 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock, GcpState())
+        self.groups = Groups(self)
+        self.gke = Gke(self, self.groups)
+        self._apis = GroupsApi(self, self.groups, self._admit), GkeApi(self, self.gke)
 
     def connection(self, origin: str) -> dict[str, Any]:
-        return {
-            "credentials": logins.service_account_key(self.state, origin),
-            "endpoint": f"{origin}/compute/v1",
-        }
+        return {"credentials": logins.service_account_key(self.state, origin), **_endpoints(origin)}
 
     def keyless_connection(self, origin: str, *, impersonate: bool = True) -> dict[str, Any]:
         credentials = logins.external_account(origin, impersonate=impersonate)
-        return {"credentials": credentials, "endpoint": f"{origin}/compute/v1"}
+        return {"credentials": credentials, **_endpoints(origin)}
 
     def seed(self) -> None:
         owned = {"kubernetes-io-cluster-dev-x7k2p": "owned"}
@@ -74,6 +78,13 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
             )
         for number, zone in enumerate(ZONES[:2], 1):
             self.add_machine(f"shop-app-{number}", labels={"app": "shop", "tier": "app"}, zone=zone)
+        self.groups.seed()
+        self.gke.seed()
+
+    def advance(self) -> None:
+        super().advance()
+        self.gke.advance()
+        self.groups.advance(self.now)
 
     def add_machine(self, name: str, **fields: Any) -> Instance:
         """Running and months old, unless `fields` (those of Instance) say otherwise."""
@@ -89,7 +100,8 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
     def is_read(self, request: httpx.Request) -> bool:
         if request.url.path == batch.PATH:
             return b"\nPOST " not in request.content
-        return request.method == "GET" or request.url.path in logins.PATHS
+        path = request.url.path
+        return request.method == "GET" or path in logins.PATHS or path.endswith("/listManagedInstances")
 
     def route(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -108,6 +120,9 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         return fault.response() if fault else self._answer_call(request)
 
     def _answer_call(self, request: httpx.Request) -> httpx.Response:
+        for api in self._apis:
+            if response := api.answer(request):
+                return response
         route = _ROUTE.fullmatch(f"{request.method} {request.url.path}")
         if not route or (route["method"] == "POST") != bool(route["verb"]):
             return httpx.Response(404, text="Not Found")
@@ -266,6 +281,11 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         self._set_off(instance, "PROVISIONING", [Step(self._after(seconds / 4), "STAGING"), end])
         self.log_effect(instance.name, "start", "resume" if verb == "resume" else "")
         return end.at, None
+
+
+def _endpoints(origin: str) -> Json:
+    others = {service: f"{origin}/{service}/v1" for service in ("container", "sqladmin")}
+    return {"endpoint": f"{origin}/compute/v1", "endpoints": others}
 
 
 def _check_request(instance: Instance, verb: str, query: Query) -> None:
