@@ -56,14 +56,11 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         super().__init__(clock, GcpState())
 
     def connection(self, origin: str) -> dict[str, Any]:
-        return {
-            "credentials": logins.service_account_key(self.state, origin),
-            "endpoint": f"{origin}/compute/v1",
-        }
+        return {"credentials": logins.service_account_key(self.state, origin), **_endpoints(origin)}
 
     def keyless_connection(self, origin: str, *, impersonate: bool = True) -> dict[str, Any]:
         credentials = logins.external_account(origin, impersonate=impersonate)
-        return {"credentials": credentials, "endpoint": f"{origin}/compute/v1"}
+        return {"credentials": credentials, **_endpoints(origin)}
 
     def seed(self) -> None:
         owned = {"kubernetes-io-cluster-dev-x7k2p": "owned"}
@@ -266,6 +263,11 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         self._set_off(instance, "PROVISIONING", [Step(self._after(seconds / 4), "STAGING"), end])
         self.log_effect(instance.name, "start", "resume" if verb == "resume" else "")
         return end.at, None
+
+
+def _endpoints(origin: str) -> Json:
+    others = {service: f"{origin}/{service}/v1" for service in ("container", "sqladmin")}
+    return {"endpoint": f"{origin}/compute/v1", "endpoints": others}
 
 
 def _check_request(instance: Instance, verb: str, query: Query) -> None:

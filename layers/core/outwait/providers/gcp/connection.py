@@ -65,6 +65,13 @@ def _of_a_known_type(credentials: object) -> object:
     return credentials
 
 
+class Endpoints(Model):
+    """Where the paths of the services other than Compute Engine begin."""
+
+    container: BaseUrl = "https://container.googleapis.com/v1"
+    sqladmin: BaseUrl = "https://sqladmin.googleapis.com/v1"
+
+
 class GcpConnection(Connection):
     provider = "gcp"
 
@@ -74,6 +81,7 @@ class GcpConnection(Connection):
         BeforeValidator(_of_a_known_type),
     ]
     endpoint: BaseUrl = "https://compute.googleapis.com/compute/v1"
+    endpoints: Endpoints = Field(default_factory=Endpoints, description="Those of GKE and Cloud SQL")
 
     @property
     def logs_in_as_outwait(self) -> bool:
