@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from outwait.errors import ProviderFailed
+from outwait.errors import OutcomeUnknown, ProviderFailed
 from outwait.members import Power
 from tests.kinds.test_contract import HIBERNATE, WAKE, seconds_between
 from tests.kinds.toys import Pools
@@ -39,6 +39,19 @@ def test_a_failed_task_fails_the_run_though_its_write_shows(world, toys, follows
     apply(world, toys.add("doomed", busy_seconds=20, task_ends=ProviderFailed("The drain is blocked.")))
 
     assert "The drain is blocked." in world.run(HIBERNATE)["error"]["message"]
+
+
+def test_the_task_of_a_write_whose_reply_was_lost_can_be_found(world, toys, follows_tasks, monkeypatch):
+    def lose_reply(name, write, change=toys.change):
+        change(name, write)
+        return OutcomeUnknown("The connection broke.")
+
+    monkeypatch.setattr(toys, "change", lose_reply)
+    monkeypatch.setattr(Pools, "find_task", lambda *_: "task")
+    apply(world, toys.add("doomed", busy_seconds=20, task_ends=ProviderFailed("The drain is blocked.")))
+
+    assert "The drain is blocked." in world.run(HIBERNATE)["error"]["message"]
+    assert toys.writes("doomed") == ["resize"]
 
 
 def test_only_so_many_writes_are_in_flight(world, toys, follows_tasks, monkeypatch):

@@ -182,6 +182,10 @@ class MemberGroup(ABC):
         """
         return {}
 
+    def find_task(self, member: Member, sent_at: datetime) -> str | None:
+        """The task of a write whose reply was lost, if the last `read` showed one. This calls nothing."""
+        return None
+
     def explain(self, members: Sequence[Member], since: datetime) -> Mapping[str, str]:
         """By member id, the provider's own reason why these few members are not yet as wanted.
 

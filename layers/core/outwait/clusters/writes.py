@@ -34,7 +34,7 @@ def visibility_of(details: Json) -> int:
 
 def judge_write(attempt: Attempt, group: MemberGroup, member: Member, task: TaskState | None) -> Verdict:
     shown = group.shows(member, _write_of(attempt))
-    needs_task = group.waits_for_tasks and attempt.is_open and attempt.task is not None
+    needs_task = group.waits_for_tasks and attempt.is_open and _task_of(attempt, group, member) is not None
     if shown == "landed" and not (needs_task and task != "done"):
         return Landed(proven=task == "done")
     if isinstance(task, Exception):
@@ -52,13 +52,17 @@ def judge_unlisted(attempt: Attempt, now: datetime) -> Verdict:
 
 def task_in_doubt(attempt: Attempt | None, group: MemberGroup, member: Member, now: datetime) -> str | None:
     """The task to read, if the member's own state does not say what became of the attempt."""
-    if attempt is None or not attempt.is_open or attempt.task is None:
+    if attempt is None or not attempt.is_open or (task := _task_of(attempt, group, member)) is None:
         return None
     shown = group.shows(member, _write_of(attempt))
     if shown == "landed":
         # A read from before the previous write would look the same.
-        return attempt.task if attempt.previous or group.waits_for_tasks else None
-    return attempt.task if shown == "nothing" and now >= attempt.sent_at + _YOUNG_TASK else None
+        return task if attempt.previous or group.waits_for_tasks else None
+    return task if shown == "nothing" and now >= attempt.sent_at + _YOUNG_TASK else None
+
+
+def _task_of(attempt: Attempt, group: MemberGroup, member: Member) -> str | None:
+    return attempt.task or group.find_task(member, attempt.sent_at)
 
 
 def _write_of(attempt: Attempt) -> Write:
