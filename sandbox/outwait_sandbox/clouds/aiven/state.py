@@ -62,11 +62,21 @@ class Service(BaseModel):
     cloud_name: str
     vpc_id: str | None
     state: str
+    type: str = "pg"
+    tags: dict[str, str] = {}
+    backups: int = 2
+    termination_protection: bool = False
+    missing_wal: bool = False
+    """Its backup lacks some of the write-ahead log, so a power-off would be unclean."""
+    forbidden: bool = False
+    lost_data: bool = False
+    off_since: datetime | None = None
+    changes_at: datetime | None = None
 
     def as_json(self, now: datetime) -> dict[str, Any]:
         return {
             "service_name": self.name,
-            "service_type": "pg",
+            "service_type": self.type,
             "plan": "startup-4",
             "cloud_name": self.cloud_name,
             "project_vpc_id": self.vpc_id,
@@ -75,7 +85,12 @@ class Service(BaseModel):
             "service_uri": f"postgres://avnadmin:sandbox-service-password@{self.name}.example.net:12691/defaultdb",
             "group_list": ["default"],
             "service_integrations": [],
-            "termination_protection": False,
+            "termination_protection": self.termination_protection,
+            "tags": self.tags,
+            "backups": [
+                {"backup_name": f"backup-{number}", "backup_time": rfc3339(now), "data_size": 35_000_000}
+                for number in range(self.backups)
+            ],
             "user_config": {},
             "create_time": rfc3339(now),
             "update_time": rfc3339(now),
@@ -97,4 +112,8 @@ class AivenState(BaseModel):
     """Off, a repeated create makes a second VPC. On, it gets 409."""
     services_hang_deletion: bool = False
     """Off, deleting a VPC that holds services gets 409. On, it is accepted and never ends."""
+    power_off_seconds: float = 25
+    power_on_seconds: float = 240
+    state_while_powering_off: str = "RUNNING"
+    lists_give_backups: bool = True
     limited_until: datetime | None = None

@@ -1,4 +1,4 @@
-"""Aiven's API: project VPCs, and the services in them."""
+"""Aiven's API: project VPCs, and services."""
 
 import re
 from typing import Any
@@ -59,6 +59,29 @@ class _Services(BaseModel):
     services: list[_Service]
 
 
+class _Backup(BaseModel):
+    backup_name: str
+
+
+class Service(BaseModel):
+    """Replies also hold the service's passwords, which go no further than this model."""
+
+    name: str = Field(alias="service_name", min_length=1)
+    type: str = Field(alias="service_type")
+    state: str
+    termination_protection: bool
+    tags: dict[str, str] | None = None
+    backups: list[_Backup] | None = None
+
+
+class _OneService(BaseModel):
+    service: Service
+
+
+class _AllServices(BaseModel):
+    services: list[Service]
+
+
 class _Project(BaseModel):
     project_name: str
 
@@ -85,12 +108,7 @@ class AivenClient:
         return None
 
     def vpcs(self, project: str) -> list[Vpc]:
-        reply = self._send("GET", project, "vpcs")
-        if reply.is_missing:
-            raise NotFound(
-                f"There is no project {project} that this token can see. {reply.explain(_reason(reply))}"
-            )
-        return _checked(reply, "project:networking:read").parse(_Vpcs).vpcs
+        return _checked(self._list(project, "vpcs"), "project:networking:read").parse(_Vpcs).vpcs
 
     def vpc(self, project: str, vpc_id: str) -> PeeredVpc | None:
         """None if the VPC or its project is missing. Both give a 404, so call `vpcs` to tell which."""
@@ -108,10 +126,38 @@ class AivenClient:
     def delete_vpc(self, project: str, vpc_id: str) -> None:
         _checked(self._send("DELETE", project, "vpcs", vpc_id), "project:networking:write").parse(Vpc)
 
+    def services(self, project: str) -> list[Service]:
+        return _checked(self._list(project, "service"), "project:services:read").parse(_AllServices).services
+
+    def service(self, project: str, name: str) -> Service:
+        return _listed_service(self._send("GET", project, "service", name), "project:services:read")
+
+    def set_power(self, project: str, name: str, *, powered: bool) -> None:
+        # Aiven allows an unclean power-off unless told not to. The body must never gain project_vpc_id,
+        # since a null there moves the service to the public internet.
+        query = {} if powered else {"allow_unclean_poweroff": "false"}
+        reply = self._send("PUT", project, "service", name, params=query, json={"powered": powered})
+        _listed_service(reply, "project:services:write")
+
+    def _list(self, project: str, collection: str) -> Reply:
+        reply = self._send("GET", project, collection)
+        if reply.is_missing:
+            raise NotFound(
+                f"There is no project {project} that this token can see. {reply.explain(_reason(reply))}"
+            )
+        return reply
+
     def _send(self, method: str, *path: str, **payload: Any) -> Reply:
         url = "/".join((self._connection.endpoint, "project", *map(segment, path)))
         headers = {"Authorization": f"aivenv1 {self._connection.token.get_secret_value()}"}
         return self._api.send(method, url, headers=headers, **payload)
+
+
+def _listed_service(reply: Reply, permission: str) -> Service:
+    # The service was deleted after it was listed. The retry lists again, and so leaves it out.
+    if reply.is_missing:
+        raise Transient(reply.explain(_reason(reply)))
+    return _checked(reply, permission).parse(_OneService).service
 
 
 def _checked(reply: Reply, permission: str | None = None) -> Reply:

@@ -10,4 +10,5 @@ MANIFEST = Manifest(
         "vpc.delete": "delete_vpc.DeleteVpc",
         "vpc.get": "get_vpc.GetVpc",
     },
+    kinds={"service": "services.ServiceSelector"},
 )

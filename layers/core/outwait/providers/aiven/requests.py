@@ -35,6 +35,7 @@ def _canonical_range(text: str) -> str:
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 
+ProjectName = Annotated[Text, matching(_NAME, "give the project's name, such as acme-dev")]
 CloudName = Annotated[
     Text, matching(_NAME, "give Aiven's name for it, such as aws-eu-west-1"), AfterValidator(str.lower)
 ]
@@ -47,9 +48,7 @@ VpcId = Annotated[
 
 
 class ProjectRequest(Request):
-    project: Annotated[Text, matching(_NAME, "give the project's name, such as acme-dev")] = Field(
-        description="The project's name"
-    )
+    project: ProjectName = Field(description="The project's name")
 
 
 class VpcRequest(ProjectRequest):
