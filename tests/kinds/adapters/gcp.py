@@ -1,4 +1,5 @@
 from tests.kinds.adapters.fleet import FleetAdapter
+from tests.kinds.adapters.gcp_cloudsql import Databases
 
 PROJECT = {"provider": "gcp", "project": "acme-dev"}
 
@@ -15,4 +16,4 @@ class Machines(FleetAdapter):
         return {**PROJECT, "labels": {tag: {"present": True}}}
 
 
-ADAPTERS = {"vm": Machines}
+ADAPTERS = {"vm": Machines, "cloudsql": Databases}

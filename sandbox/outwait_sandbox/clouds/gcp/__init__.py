@@ -5,4 +5,10 @@ from outwait_sandbox.clouds.simulation import Simulation
 
 __all__ = ["GcpCloud"]
 
-SIMULATION = Simulation(GcpCloud, services=dict.fromkeys(("stop", "start"), ("Compute Engine", "machine")))
+SIMULATION = Simulation(
+    GcpCloud,
+    tiers=[
+        {"provider": "gcp", "kind": "cloudsql", "project": "acme-dev", "labels": {"app": "search"}},
+    ],
+    services=dict.fromkeys(("stop", "start"), ("Compute Engine", "machine")),
+)

@@ -10,7 +10,7 @@ import httpx
 
 from outwait.clock import Clock
 from outwait_sandbox.clouds.fleet import USUAL_AGE, Column, FleetCloud, Step, digest
-from outwait_sandbox.clouds.gcp import batch, filters, logins
+from outwait_sandbox.clouds.gcp import batch, filters, logins, sql
 from outwait_sandbox.clouds.gcp.documents import (
     NO_CAPACITY,
     Json,
@@ -54,6 +54,7 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock, GcpState())
+        self.sql = sql.CloudSql(self)
 
     def connection(self, origin: str) -> dict[str, Any]:
         return {"credentials": logins.service_account_key(self.state, origin), **_endpoints(origin)}
@@ -71,6 +72,11 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
             )
         for number, zone in enumerate(ZONES[:2], 1):
             self.add_machine(f"shop-app-{number}", labels={"app": "shop", "tier": "app"}, zone=zone)
+        self.sql.add("search-db", labels={"app": "search"})
+
+    def advance(self) -> None:
+        super().advance()
+        self.sql.advance()
 
     def add_machine(self, name: str, **fields: Any) -> Instance:
         """Running and months old, unless `fields` (those of Instance) say otherwise."""
@@ -94,6 +100,8 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
                 return logins.answer(self.state, self.now, request)
             if request.method == "POST" and request.url.path == batch.PATH:
                 return batch.answer(request, self._answer_part)
+            if request.url.path.startswith(sql.PREFIX):
+                return self.sql.answer(request)
         except ApiError as error:
             return error.response
         return self._answer_call(request)

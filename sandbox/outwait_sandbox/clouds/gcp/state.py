@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
+from outwait_sandbox.clouds.gcp.sql_state import SqlState
 
 PROJECT = "acme-dev"
 PROJECT_NUMBER = "123456789012"
@@ -55,6 +56,8 @@ class GcpState(FleetState[Instance]):
     calls_per_minute: int = 1500
     quota_minute: int = 0
     quota_used: dict[str, int] = Field(default_factory=dict)
+
+    sql: SqlState = Field(default_factory=SqlState)
 
     private_key: str | None = Field(None, repr=False)
     # Adding one revokes every access token.

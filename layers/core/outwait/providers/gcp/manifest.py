@@ -3,5 +3,10 @@
 from outwait.manifest import Manifest
 
 MANIFEST = Manifest(
-    title="Google Cloud", connection="connection.GcpConnection", kinds={"vm": "machines.GcpTier"}
+    title="Google Cloud",
+    connection="connection.GcpConnection",
+    kinds={
+        "vm": "machines.GcpTier",
+        "cloudsql": "cloudsql.CloudSqlSelector",
+    },
 )
