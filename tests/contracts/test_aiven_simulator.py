@@ -85,3 +85,24 @@ def test_a_build_in_flight_survives_a_restart(cloud):
     restarted.state = restarted.state.model_validate_json(cloud.state.model_dump_json())
     cloud.clock.advance(150)
     assert [vpc.state for vpc in restarted.live_vpcs()] == ["ACTIVE"] * 3
+
+
+@pytest.mark.large
+def test_the_official_client_powers_a_service_off_and_on(cloud, client):
+    def state_after(seconds):
+        cloud.clock.advance(seconds)
+        return client.get_service("acme-dev", "orders-db")["state"]
+
+    service = cloud.service("orders-db")
+    service.termination_protection = service.missing_wal = True
+    with pytest.raises(Error, match="protected against termination"):
+        client.update_service("acme-dev", "orders-db", powered=False)
+    service.termination_protection = False
+    client.update_service("acme-dev", "orders-db", powered=False)
+    assert [state_after(24), state_after(1)] == ["RUNNING", "POWEROFF"]
+    # This client leaves allow_unclean_poweroff at Aiven's default.
+    assert service.lost_data
+
+    moved = client.update_service("acme-dev", "orders-db", powered=True, project_vpc_id=None)
+    assert moved["project_vpc_id"] is None
+    assert [state_after(239), state_after(1)] == ["REBUILDING", "RUNNING"]

@@ -204,3 +204,18 @@ def test_a_blank_list_fails_the_wake_and_forgets_nothing(shop):
 def test_operations_that_cannot_be_read_stop_nothing(shop):
     shop.kind.cloud.state.denied.add("cloudsql.instances.get")
     assert (code(shop.run("hibernate")), shop.written()) == ("AccessDenied", {})
+
+
+@large
+def test_a_spent_quota_pauses_the_writes(shop):
+    body = {"error": {"message": "Quota exceeded.", "errors": [{"reason": "rateLimitExceeded"}]}}
+    shop.kind.cloud.inject(Fault("answer", "PATCH", status=429, body=body, headers={"Retry-After": "200"}))
+    assert shop.ok("hibernate")["elapsed_seconds"] > 200
+    assert shop.asleep() == {"cart", "till"}
+
+
+@large
+def test_a_stop_that_the_list_of_operations_leaves_out_is_read_by_name(shop):
+    shop.kind.cloud.inject(Fault("answer", "GET .*/operations[?]", times=1000, status=200, body={}))
+    shop.ok("hibernate")
+    assert shop.asleep() == {"cart", "till"}

@@ -23,11 +23,12 @@ class OpenApi:
         template, operation = self._operation(request)
         parameters = {
             parameter["name"]: parameter
-            for parameter in operation.get("parameters", [])
+            for parameter in map(self._parameter, operation.get("parameters", []))
             if parameter.get("in") == "query"
         }
         for name, value in request.url.params.multi_items():
-            self._validate(value, parameters[name]["schema"])
+            schema = parameters[name]["schema"]
+            self._validate(json.loads(value) if schema.get("type") == "boolean" else value, schema)
         if "requestBody" in operation:
             schema = operation["requestBody"]["content"][request.headers["Content-Type"]]["schema"]
             self._validate_closed(json.loads(request.content), schema)
@@ -41,6 +42,10 @@ class OpenApi:
         schema = operation["responses"][str(response.status_code)]["content"]["application/json"]["schema"]
         self._validate_closed(response.json(), schema)
         return f"{request.method} {template}"
+
+    def _parameter(self, given):
+        name = given.get("$ref", "").rpartition("/")[2]
+        return self.document["components"]["parameters"][name] if name else given
 
     def _operation(self, request):
         path = request.url.raw_path.decode().partition("?")[0].removeprefix(self.prefix)

@@ -2,15 +2,12 @@
 
 import json
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 import httpx
 
 from outwait_sandbox.clouds.aiven.errors import Refusal
 from outwait_sandbox.clouds.aiven.state import AivenState, Service
-
-if TYPE_CHECKING:
-    from outwait_sandbox.clouds.aiven.cloud import AivenCloud
+from outwait_sandbox.clouds.base import SimulatedCloud
 
 _DELETED_AFTER = timedelta(days=180)
 _TYPES_THAT_LOSE_DATA = ("kafka", "valkey")
@@ -25,7 +22,7 @@ def advance(state: AivenState, now: datetime) -> None:
             state.services.remove(service)
 
 
-def answer(cloud: "AivenCloud", request: httpx.Request, project: str, name: str) -> object:
+def answer(cloud: SimulatedCloud[AivenState], request: httpx.Request, project: str, name: str) -> object:
     service = next((it for it in cloud.state.services if (it.project, it.name) == (project, name)), None)
     if service is None:
         raise Refusal(404, "Service does not exist")
@@ -34,7 +31,7 @@ def answer(cloud: "AivenCloud", request: httpx.Request, project: str, name: str)
     return {"service": service.as_json(cloud.now)}
 
 
-def _update(cloud: "AivenCloud", service: Service, request: httpx.Request) -> None:
+def _update(cloud: SimulatedCloud[AivenState], service: Service, request: httpx.Request) -> None:
     if service.forbidden:
         raise Refusal(403, "Not allowed: project:services:write is required")
     try:
@@ -55,7 +52,7 @@ def _update(cloud: "AivenCloud", service: Service, request: httpx.Request) -> No
     service.vpc_id = body.get("project_vpc_id", service.vpc_id)
 
 
-def _power_off(cloud: "AivenCloud", service: Service, *, unclean: bool) -> None:
+def _power_off(cloud: SimulatedCloud[AivenState], service: Service, *, unclean: bool) -> None:
     if service.termination_protection:
         raise Refusal(403, "Service is protected against termination and shutdown")
     if service.missing_wal and not unclean:

@@ -3,19 +3,18 @@
 import json
 import uuid
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx
 
+from outwait_sandbox.clouds.base import SimulatedCloud
 from outwait_sandbox.clouds.fleet import digest
 from outwait_sandbox.clouds.gcp import logins
 from outwait_sandbox.clouds.gcp.documents import Json
 from outwait_sandbox.clouds.gcp.errors import ApiError, invalid
 from outwait_sandbox.clouds.gcp.masks import masked
 from outwait_sandbox.clouds.gcp.sql_state import Database, SqlOperation, SqlState
-
-if TYPE_CHECKING:
-    from outwait_sandbox.clouds.gcp.cloud import GcpCloud
+from outwait_sandbox.clouds.gcp.state import GcpState
 
 PREFIX = "/sqladmin/v1/projects/"
 
@@ -29,7 +28,7 @@ _STOPPED_ALREADY = (
 class CloudSql:
     """Effects are (name, "stop" or "start", "Cloud SQL"). Knobs are in `state`."""
 
-    def __init__(self, cloud: "GcpCloud") -> None:
+    def __init__(self, cloud: SimulatedCloud[GcpState]) -> None:
         self._cloud = cloud
 
     @property
