@@ -1,16 +1,20 @@
 """What the crash points can see of the simulated Google Cloud."""
 
-from tests.promises.harness.facts import CHANGING, machines
+from tests.promises.harness.facts import CHANGING, OFF, ON, machines
 
 
 def facts(state):
     yield from machines(state, on="RUNNING", off="TERMINATED")
     yield from _groups_and_pools(state)
+    for name, database in state.sql.databases.items():
+        yield f"database {name}", CHANGING if database.coming else ON if database.serving else OFF
 
 
 def subject_of(state, effect):
     if effect.action in ("resize", "pin", "unpin"):
         return f"{'pool' if '/' in effect.resource else 'group'} {effect.resource}"
+    if effect.detail == "Cloud SQL":
+        return f"database {effect.resource}"
     return f"machine {effect.resource}"
 
 

@@ -16,6 +16,7 @@ SIMULATION = Simulation(
             "location": "europe-west1",
             "cluster": "search",
         },
+        {"provider": "gcp", "kind": "cloudsql", "project": "acme-dev", "labels": {"app": "search"}},
     ],
     services=dict.fromkeys(("stop", "start"), ("Compute Engine", "machine")),
 )

@@ -10,7 +10,7 @@ import httpx
 
 from outwait.clock import Clock
 from outwait_sandbox.clouds.fleet import USUAL_AGE, Column, FleetCloud, Step, digest
-from outwait_sandbox.clouds.gcp import batch, filters, logins
+from outwait_sandbox.clouds.gcp import batch, filters, logins, sql
 from outwait_sandbox.clouds.gcp.documents import (
     NO_CAPACITY,
     Json,
@@ -61,6 +61,7 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
         self.groups = Groups(self)
         self.gke = Gke(self, self.groups)
         self._apis = GroupsApi(self, self.groups, self._admit), GkeApi(self, self.gke)
+        self.sql = sql.CloudSql(self)
 
     def connection(self, origin: str) -> dict[str, Any]:
         return {"credentials": logins.service_account_key(self.state, origin), **_endpoints(origin)}
@@ -80,11 +81,13 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
             self.add_machine(f"shop-app-{number}", labels={"app": "shop", "tier": "app"}, zone=zone)
         self.groups.seed()
         self.gke.seed()
+        self.sql.add("search-db", labels={"app": "search"})
 
     def advance(self) -> None:
         super().advance()
         self.gke.advance()
         self.groups.advance(self.now)
+        self.sql.advance()
 
     def add_machine(self, name: str, **fields: Any) -> Instance:
         """Running and months old, unless `fields` (those of Instance) say otherwise."""
@@ -109,6 +112,8 @@ class GcpCloud(FleetCloud[GcpState, Instance]):
                 return logins.answer(self.state, self.now, request)
             if request.method == "POST" and request.url.path == batch.PATH:
                 return batch.answer(request, self._answer_part)
+            if request.url.path.startswith(sql.PREFIX):
+                return self.sql.answer(request)
         except ApiError as error:
             return error.response
         return self._answer_call(request)

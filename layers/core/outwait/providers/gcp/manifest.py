@@ -9,5 +9,6 @@ MANIFEST = Manifest(
         "vm": "machines.GcpTier",
         "mig": "mig.MigSelector",
         "gke": "gke.GkeSelector",
+        "cloudsql": "cloudsql.CloudSqlSelector",
     },
 )
