@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
+from outwait.clusters.kinds import parse_selector
 from outwait.clusters.zones import parse_zone
 from outwait.providers import MANIFESTS
 from outwait.result import Result
@@ -24,6 +25,8 @@ _ZONE = parse_zone("Europe/Paris")
 _MONDAY_EVENING = datetime(2027, 3, 1, 19, 30, tzinfo=_ZONE)
 # The schedule in the template that starts each action. The quarter-hour sweep fires at the same moment.
 _SCHEDULES = {"cluster.hibernate": "NightlyHibernate", "cluster.wake": "MorningWake"}
+# The kinds in its cluster. Databases and node pools take so long that they would crowd out the rest.
+_KINDS = ("vm", "asg")
 _WIDTH = 80
 
 
@@ -75,7 +78,8 @@ class _Tour:
     def night(self) -> None:
         request = example_request("cluster.apply")
         tiers = request["cluster"]["tiers"]
-        tiers += (tier for simulation in SIMULATIONS.values() for tier in simulation.tiers)
+        others = (tier for simulation in SIMULATIONS.values() for tier in simulation.tiers)
+        tiers += (tier for tier in others if parse_selector(tier).kind in _KINDS)
         clouds = counted(len({tier["provider"] for tier in tiers}), "cloud")
         self._heading(f"One night of a cluster on {clouds}, by the stack's own schedules")
         for match in self._run(request)["output"].get("matches", ()):

@@ -91,6 +91,9 @@ def registered():
     ]
 
 
+quick_for_every_kind = pytest.mark.parametrize("kind", registered(), indirect=True)
+
+
 def adapter_of(name):
     provider, kind = name.split("/")
     module = f"tests.kinds.adapters.{provider}"

@@ -5,7 +5,7 @@ import pytest
 from outwait.clusters.kinds import parse_selector
 from outwait.context import Context
 from outwait.members import SKIP_MARK
-from tests.kinds.adapter import adapter_of
+from tests.kinds.adapter import adapter_of, quick_for_every_kind
 from tests.kinds.shop import debt_keys, owed, warned
 from tests.support.clusters import at, sweep_at
 from tests.support.one_tier import code
@@ -19,6 +19,7 @@ def group_of(shop):
     return selector_of(shop).open(Context(shop.world.services, 60), "default")
 
 
+@quick_for_every_kind
 def test_a_night_restores_exact_settings_and_touches_nothing_else(shop):
     asleep = shop.ok("hibernate")
     assert shop.asleep() == {"cart", "till"}
@@ -159,6 +160,7 @@ def test_a_member_deleted_while_asleep_is_named_and_fails_no_wake(shop):
     shop.assert_as_at_first()
 
 
+@quick_for_every_kind
 def test_a_selector_that_would_match_everything_is_refused(kind):
     assert kind.too_wide
     for tier in kind.too_wide:

@@ -3,6 +3,7 @@
 import pytest
 
 from outwait_sandbox.clouds.faults import Fault
+from tests.kinds.adapter import quick_for_every_kind
 from tests.kinds.shop import debt_keys, owed, warned
 from tests.support.one_tier import code, stragglers
 
@@ -101,6 +102,7 @@ def test_a_hibernate_whose_reads_do_not_show_a_wake_yet_still_ends_asleep_and_ow
     shop.assert_as_at_first()
 
 
+@quick_for_every_kind
 def test_a_list_that_cannot_be_read_is_never_an_empty_one(shop):
     shop.ok("hibernate")
     for status, body in (503, ""), (200, "<html><p>Log in</p></html>"), (200, {}):

@@ -10,10 +10,13 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing import Pool
 
+from tests.promises.harness.any_kind import AnyKind
+from tests.promises.harness.scenes import TIER_OF_KIND
 from tests.promises.harness.simulation import STORIES, simulate
 
 _TIMELINES_SHOWN = 1
 _BY_NAME = {story.__name__: story for story in STORIES}
+_KINDS = {"/".join(kind): kind for kind in TIER_OF_KIND}
 
 
 def _simulate_briefly(story, seed):
@@ -49,8 +52,9 @@ def main(arguments=None):
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--replay", type=int, metavar="SEED")
     parser.add_argument("--story", choices=_BY_NAME, help="tell this story with every seed")
+    parser.add_argument("--kind", choices=_KINDS, help="tell the story of this kind with every seed")
     options = parser.parse_args(arguments)
-    story = _BY_NAME.get(options.story)
+    story = partial(AnyKind, kind=_KINDS[options.kind]) if options.kind else _BY_NAME.get(options.story)
     if options.seeds < 1:
         parser.error("--seeds must be at least 1")
     if options.replay is not None:

@@ -4,12 +4,11 @@ from tests.promises import soak
 from tests.promises.harness import sabotage
 from tests.promises.harness.simulation import STORIES, simulate
 
-QUICK_SEEDS = 120
 
-
+@pytest.mark.parametrize("seeds", [range(45), pytest.param(range(45, 180), marks=pytest.mark.large)], ids=len)
 @pytest.mark.parametrize("story", range(len(STORIES)), ids=[story.__name__ for story in STORIES])
-def test_the_promises_hold(story):
-    outcomes = [simulate(seed) for seed in range(story, QUICK_SEEDS, len(STORIES))]
+def test_the_promises_hold(story, seeds):
+    outcomes = [simulate(seed) for seed in seeds if seed % len(STORIES) == story]
 
     for outcome in outcomes:
         if outcome.violations:

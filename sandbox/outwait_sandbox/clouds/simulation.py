@@ -10,7 +10,7 @@ from outwait_sandbox.clouds.base import SimulatedCloud
 
 @dataclass(frozen=True)
 class Simulation:
-    """Only `cloud` is required. The rest says how the demo shows the provider."""
+    """Only `cloud` is required. The rest says how the demo shows the provider, and tests find its kinds."""
 
     cloud: Callable[[Clock], SimulatedCloud[Any]]
     # By operation ("vpc.delete") or by resource ("vpc"): a caption, given the result's output as keywords.
@@ -18,6 +18,7 @@ class Simulation:
     # By operation: changes to its example that name a seeded resource on which the provider fails the task.
     failures: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # For each kind that events/cluster.apply.json lacks, a tier that selects some of what the cloud seeds.
+    # The crash points and the seeded simulation use them all, and the demo only those of machines and groups.
     tiers: Sequence[Mapping[str, Any]] = ()
     # By action in the cloud's log: the service that takes it, and what one of its subjects is called.
     services: Mapping[str, tuple[str, str]] = field(default_factory=dict)

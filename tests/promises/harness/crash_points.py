@@ -8,7 +8,7 @@ from tests.promises.harness.fate import Fate, Mishap
 from tests.promises.harness.judges import missed, violations
 from tests.promises.harness.ledger import Wish
 from tests.promises.harness.rig import Rig, execution_in
-from tests.promises.harness.staging import Stage, hurry
+from tests.promises.harness.staging import Delays, Stage, hurry
 
 AT_EACH_CALL = ("die_before", "die_after", "lose_reply", "deliver_twice")
 AT_EACH_STATE = ("abort_before", "abort_during", "abort_after")
@@ -72,6 +72,8 @@ class _Strike(Fate):
 def _stage(scene):
     with Rig() as rig:
         rig.clouds.seed()
+        if scene.request["operation"].startswith("cluster."):
+            Delays(rig.clouds).shorten(3)
         hurry(rig.clouds)
         for request in scene.before:
             rig.ok(request)

@@ -15,6 +15,8 @@ CHANGING = "changing"
 ON, OFF = "on", "off"
 
 _SAME_ACTION = {"shelve": "stop", "unshelve": "start"}
+# The detail of any other action is taken to be what it sets.
+_WITHOUT_VALUES = ("stop", "start", "attach", "detach", "create", "delete")
 
 
 def facts_of(clouds, store):
@@ -44,11 +46,11 @@ def subject_of(cloud, effect):
 
 def action_of(cloud, effect, request):
     """The same for two writes only if one repeats the other."""
-    if effect.action == "update":
+    # The detail of a listener's update names the listener, and not what is set.
+    if (cloud.provider, effect.action) == ("openstack", "update"):
         return f"update {request.content.decode()}"
-    if effect.action in ("move", "resize"):
-        return f"{effect.action} {effect.detail}"
-    return _SAME_ACTION.get(effect.action, effect.action)
+    action = _SAME_ACTION.get(effect.action, effect.action)
+    return action if action in _WITHOUT_VALUES else f"{action} {effect.detail}".strip()
 
 
 def is_doomed(cloud):

@@ -197,8 +197,9 @@ def verdicts(judges, evidence):
     return [f"{judge.__name__}: {found}" for judge in judges for found in judge(evidence)]
 
 
-def violations(rig, wish_of, more_judges=()):
+def violations(rig, wish_of, more_judges=(), judge_of_repeats=no_effect_twice):
     """Lets the rig come to rest first."""
     rig.come_to_rest()
     case = Case(rig.ledger, rig.asks(wish_of), rig.facts(), rig.alerts)
-    return verdicts((*JUDGES, *more_judges), case)
+    usual = (judge_of_repeats if judge is no_effect_twice else judge for judge in JUDGES)
+    return verdicts((*usual, *more_judges), case)

@@ -85,6 +85,8 @@ class Write:
     detail: str
     doomed: bool
     facts_before: dict
+    # The provider, and what its log calls the resource. A resource may have several subjects.
+    resource: tuple
 
     @property
     def execution(self):

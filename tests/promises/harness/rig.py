@@ -26,6 +26,8 @@ from tests.support.world import MONDAY_NOON, World
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 _NO_MISHAP = Mishap("")
+# AWS's APIs name the action in a body, a header or a path, so the rig has boto3 say it in one place.
+_AWS_ACTION = "X-Rig-Action"
 _running = ContextVar("running")
 
 
@@ -120,7 +122,10 @@ class Rig(World):
         """Late writes and copies of handlers arrive, and the clouds finish their work."""
         while self.time.step():
             pass
-        self.time.advance(300)
+        for _ in range(12):
+            self.time.advance(300)
+            if facts.CHANGING not in self.facts().values():
+                break
 
     def asks(self, wish_of):
         operations = (e for e in self.executions().values() if e["stateMachineArn"].endswith("operation"))
@@ -211,6 +216,7 @@ class Rig(World):
         for effect in cloud.effects[known:]:
             subject, action = facts.subject_of(cloud, effect), facts.action_of(cloud, effect, request)
             what = subject, action, effect.detail, facts.is_doomed(cloud), before
+            what += ((cloud.provider, effect.resource),)
             ledger.writes.append(Write(next(ledger.moments), effect.at, point.delivery, *what))
             self.note(_who(point.delivery), f"=> {cloud.provider} takes: {subject}, {action}")
         return response
@@ -241,9 +247,10 @@ _UNANSWERED = {
 def _send(request):
     rig, delivery = _running.get()
     cloud = getattr(rig.clouds, request.url.host.partition(".")[0])
-    path, body = request.url.path, request.read()
-    reads = cloud.is_read(request) or b"Action=Describe" in body
-    label = f"{cloud.provider} {request.method} {path if path != '/' else body.partition(b'&')[0].decode()}"
+    request.read()
+    path, action = request.url.path, request.headers.get(_AWS_ACTION)
+    reads = action.startswith(("Describe", "Get", "List")) if action else cloud.is_read(request)
+    label = f"{cloud.provider} {request.method} {f'Action={action}' if action else path}"
     point = Point(
         "login" if path.endswith(("/token", "/tokens")) else "read" if reads else "write", label, delivery
     )
@@ -258,6 +265,7 @@ def _send(request):
 def _aws_session():
     """One for all rigs, since making a client takes longer than a whole run."""
     session = routed_session(_send, "000000000001")
+    session.events.register("before-call", _name_the_action)
     client = cache(lambda *where, **more: session.client(*where, **more, config=configs[-1]))
     configs = []
 
@@ -268,6 +276,10 @@ def _aws_session():
     return SimpleNamespace(
         client=client_for, region_name=session.region_name, get_credentials=session.get_credentials
     )
+
+
+def _name_the_action(model, params, **_):
+    params["headers"][_AWS_ACTION] = model.name
 
 
 def execution_in(event):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from outwait.clusters.kinds import parse_selector
 from outwait.lifecycle.operation import Operation
 from outwait.registry import OPERATIONS, operation_class
 from outwait_sandbox.clouds.catalog import SIMULATIONS
@@ -13,7 +14,7 @@ _EXAMPLE_TIERS = example("cluster.apply")["cluster"]["tiers"]
 
 # For each registered kind, a tier that selects some of what its simulated cloud seeds.
 TIER_OF_KIND = {
-    (tier["provider"], tier.get("kind", "vm")): tier
+    (tier["provider"], parse_selector(tier).kind): tier
     for tiers in (_EXAMPLE_TIERS, *(simulation.tiers for simulation in SIMULATIONS.values()))
     for tier in tiers
 }

@@ -4,10 +4,11 @@ import random
 from dataclasses import dataclass
 
 from tests.promises.harness import stories
+from tests.promises.harness.any_kind import AnyKind
 from tests.promises.harness.days import DaysWithPeople
 from tests.promises.harness.nights import ANight
 
-# A seed's remainder picks its story. Those of clusters cost two and four times as much as the rest.
+# A seed's remainder picks its story. Those of clusters cost two to four times as much as the rest.
 STORIES = (
     stories.MovingAnIp,
     ANight,
@@ -17,6 +18,7 @@ STORIES = (
     DaysWithPeople,
     stories.MovingAnIp,
     stories.ReplacingAListener,
+    AnyKind,
 )
 
 
