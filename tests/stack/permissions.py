@@ -9,6 +9,23 @@ from outwait_cli.engine.seams import REGION
 
 SHARED_LICENCE = "arn:aws:license-manager:eu-west-1:210987654321:license-configuration:lic-0a1b2c3d"
 
+# The resources that a call is authorised against, where it takes any, with its parameters in braces.
+_SERVICE_RESOURCES = {
+    ("eks", "DescribeCluster"): ["cluster/{name}"],
+    ("eks", "ListNodegroups"): ["cluster/{clusterName}"],
+    ("eks", "ListFargateProfiles"): ["cluster/{clusterName}"],
+    ("eks", "DescribeNodegroup"): ["nodegroup/{clusterName}/{nodegroupName}/some-uuid"],
+    ("eks", "UpdateNodegroupConfig"): ["nodegroup/{clusterName}/{nodegroupName}/some-uuid"],
+    ("eks", "DescribeUpdate"): ["cluster/{name}", "nodegroup/{name}/{nodegroupName}/some-uuid"],
+    ("ecs", "DescribeServices"): ["service/{cluster}/any"],
+    ("ecs", "UpdateService"): ["service/{cluster}/{service}"],
+    ("application-autoscaling", "RegisterScalableTarget"): ["scalable-target/some-id"],
+    ("rds", "StopDBInstance"): ["db:{DBInstanceIdentifier}"],
+    ("rds", "StartDBInstance"): ["db:{DBInstanceIdentifier}"],
+    ("rds", "StopDBCluster"): ["cluster:{DBClusterIdentifier}"],
+    ("rds", "StartDBCluster"): ["cluster:{DBClusterIdentifier}"],
+}
+
 
 class Access(NamedTuple):
     """A call, or a grant, whose action, resource and DynamoDB partition may hold wildcards."""
@@ -128,7 +145,10 @@ class Permissions:
                     f"autoScalingGroup:some-uuid:autoScalingGroupName/{parameters['AutoScalingGroupName']}"
                 )
                 return [f"arn:aws:autoscaling:eu-west-1:{account}:{group}"]
-        return ["*"]
+        paths = _SERVICE_RESOURCES.get((service, operation), ())
+        return [f"arn:aws:{service}:eu-west-1:{account}:{path.format_map(parameters)}" for path in paths] or [
+            "*"
+        ]
 
 
 def _table_accesses(operation, parameters):

@@ -8,6 +8,8 @@ from outwait.context import Context
 from outwait.errors import AccessDenied, OutwaitError, Transient
 from outwait.providers.aws.client import AutoScaling, Aws, Ec2
 from outwait.providers.aws.connection import AwsConnection
+from outwait.providers.aws.ecs_client import ApplicationAutoScaling
+from outwait.providers.aws.rds_client import Rds
 
 
 class _Sts(Aws[Any]):
@@ -16,7 +18,7 @@ class _Sts(Aws[Any]):
 
 
 def check(context: Context, name: str) -> str:
-    """A role may be meant for only one of the two services."""
+    """A role may be meant for only one of the services."""
     connection = context.connection(AwsConnection, name)
     region = context.services.aws_session().region_name or "us-east-1"
     reads: list[tuple[type[Aws[Any]], str, Callable[[Any], object]]] = [
@@ -26,11 +28,20 @@ def check(context: Context, name: str) -> str:
             "Auto Scaling groups",
             lambda client: client.describe_auto_scaling_groups(MaxRecords=1),
         ),
+        (Rds, "databases", lambda client: client.describe_db_instances(MaxRecords=20)),
+        (
+            ApplicationAutoScaling,
+            "the scaling of ECS services",
+            lambda client: client.describe_scalable_targets(ServiceNamespace="ecs", MaxResults=1),
+        ),
     ]
     # A connection with endpoints of its own may have no route to AWS's public ones.
     reads = [read for read in reads if connection.endpoint_of(read[0].service)] or reads
     allowed, refusals = [], {}
     for service, what, read in reads:
+        # One allowed read proves the login, and most roles are for machines, so the rest are a fallback.
+        if allowed and service not in (Ec2, AutoScaling):
+            break
         try:
             service(connection, region, context).call(read)
             allowed.append(what)
