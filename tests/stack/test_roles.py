@@ -64,6 +64,21 @@ def other_kinds(aws):
     ]
 
 
+def take_over_a_wake(stack):
+    """StartOperation reads the tasks of writes only when it finds those of another run unfinished."""
+    aws, wake = stack.clouds.aws, example_request("cluster.wake")
+    stack.run(example_request("cluster.hibernate"))
+    aws.effects.clear()
+    first = stack.backend.start(wake)
+    while not any(effect.resource == "billing-db" for effect in aws.effects):
+        stack.time.advance(1)
+    stack.engine.call("StopExecution", executionArn=first)
+    stack.time.advance(3)
+    database = aws.database("billing-db")
+    database.status, database.coming = "stopped", ()
+    assert stack.run(wake)["status"] == "SUCCEEDED"
+
+
 def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
     ec2 = stack.clouds.aws
     ec2.add_machine("spot", labels={"app": "shop", "tier": "db"}, machine_type="c7i.large", spot="persistent")
@@ -86,6 +101,7 @@ def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
     monkeypatch.setattr(store, "scan", fails_once(store.scan))
     for verb in ("hibernate", "list", "wake", "list", "get"):
         assert stack.run(example_request(f"cluster.{verb}"))["status"] == "SUCCEEDED"
+    take_over_a_wake(stack)
     assert stack.backend.sweep().problem is None
     assert stack.run(operation="cluster.get", name="absent")["status"] == "FAILED"
 
