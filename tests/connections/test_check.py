@@ -99,16 +99,21 @@ def test_a_narrow_credential_passes_but_a_useless_one_does_not(
     assert statuses(ran) == {f"{provider}/default": status}
 
 
+MACHINES = {"DescribeInstances", "DescribeAutoScalingGroups"}
+
+
 @pytest.mark.parametrize(
     ("denied", "status", "words"),
     [
         (set(), 0, "May list instances and Auto Scaling groups in us-east-1."),
         ({"DescribeInstances"}, 0, "May list Auto Scaling groups in us-east-1. It cannot list instances: "),
         ({"DescribeAutoScalingGroups"}, 0, "May list instances in us-east-1. It cannot list Auto Scaling"),
-        ({"DescribeInstances", "DescribeAutoScalingGroups"}, 1, "AccessDenied"),
+        (MACHINES, 0, "May list databases in us-east-1. It cannot list instances: "),
+        ({*MACHINES, "DescribeDBInstances"}, 0, "May list the scaling of ECS services in us-east-1."),
+        ({*MACHINES, "DescribeDBInstances", "DescribeScalableTargets"}, 1, "AccessDenied"),
     ],
 )
-def test_aws_passes_with_either_service(check, clouds, connection, denied, status, words):
+def test_aws_passes_with_any_one_service(check, clouds, connection, denied, status, words):
     clouds.aws.state.denied = denied
     ran = check({"aws": {"default": connection("aws")}}, "aws")
     assert (ran.status, words in ran.out) == (status, True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from outwait.errors import ProviderFailed
+from outwait.errors import OutcomeUnknown, ProviderFailed
 from outwait.members import Power
 from tests.kinds.test_contract import HIBERNATE, WAKE, seconds_between
 from tests.kinds.toys import Pools
@@ -39,6 +39,19 @@ def test_a_failed_task_fails_the_run_though_its_write_shows(world, toys, follows
     apply(world, toys.add("doomed", busy_seconds=20, task_ends=ProviderFailed("The drain is blocked.")))
 
     assert "The drain is blocked." in world.run(HIBERNATE)["error"]["message"]
+
+
+def test_the_task_of_a_write_whose_reply_was_lost_can_be_found(world, toys, follows_tasks, monkeypatch):
+    def lose_reply(name, write, change=toys.change):
+        change(name, write)
+        return OutcomeUnknown("The connection broke.")
+
+    monkeypatch.setattr(toys, "change", lose_reply)
+    monkeypatch.setattr(Pools, "find_task", lambda *_: "task")
+    apply(world, toys.add("doomed", busy_seconds=20, task_ends=ProviderFailed("The drain is blocked.")))
+
+    assert "The drain is blocked." in world.run(HIBERNATE)["error"]["message"]
+    assert toys.writes("doomed") == ["resize"]
 
 
 def test_only_so_many_writes_are_in_flight(world, toys, follows_tasks, monkeypatch):
@@ -93,3 +106,12 @@ def test_a_wake_waits_for_members_to_stay_ready_only_if_it_woke_them(world, toys
     pool.is_stuck = False
 
     assert 100 <= world.wait(wake)["elapsed_seconds"] < 300
+
+
+def test_a_member_whose_next_write_must_wait_is_explained(world, toys, monkeypatch):
+    apply(world, toys.add("held"))
+    world.ok(HIBERNATE)
+    monkeypatch.setattr(Pools, "wake_writes", lambda *_: [replace(Pools._resize(3), must_wait=True)])
+    toys.explain = lambda members, since: {member.id: "the hose is kinked" for member in members}
+
+    assert "the hose is kinked" in world.run(WAKE, timeout="30s")["error"]["message"]

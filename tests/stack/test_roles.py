@@ -32,6 +32,8 @@ USED_BY_AWS_ITSELF = [
             "AssignPrivateIpAddresses UnassignPrivateIpAddresses",
         )
     ),
+    # Application Auto Scaling may check that its caller could manage alarms.
+    ({"StartOperationRole"}, "cloudwatch", "DescribeAlarms PutMetricAlarm DeleteAlarms"),
     # EC2 gets at the key of an encrypted volume in the name of whoever starts its instance.
     ({"StartOperationRole"}, "kms", "CreateGrant"),
 ]
@@ -48,6 +50,20 @@ def fails_once(method):
     return call
 
 
+def other_kinds(aws):
+    """Selectors whose members need every call that their kinds can make."""
+    aws.state.rds.global_databases["earth"] = ["only"]
+    aws.add_database_cluster(
+        "ledger", tags={"app": "billing"}, described={"GlobalClusterIdentifier": "earth"}
+    )
+    where = {"provider": "aws", "region": "eu-west-1"}
+    return [
+        {**where, "kind": "eks", "cluster": "billing"},
+        {**where, "kind": "ecs", "cluster": "portal"},
+        {**where, "kind": "rds", "tags": {"app": "billing"}},
+    ]
+
+
 def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
     ec2 = stack.clouds.aws
     ec2.add_machine("spot", labels={"app": "shop", "tier": "db"}, machine_type="c7i.large", spot="persistent")
@@ -62,6 +78,7 @@ def test_every_call_is_granted_and_every_grant_is_called(stack, monkeypatch):
         stack.put_connection("aws", f"far-{number}", connection)
         tiers.append({**tiers[0], "tags": {"far": str(number)}, "connection": f"far-{number}"})
     tiers.append({"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["shop-workers"]})
+    tiers.append({"together": other_kinds(ec2)})
     stack.run(operation="cluster.apply", cluster={"name": "shop", "tiers": tiers})
     # Whatever StartOperation could not read, CheckTask reads in its place.
     ec2.inject(Fault("refuse"))

@@ -25,6 +25,9 @@ def as_step(batch: Batch) -> Act:
         its = repeated or {"values": dict(need.writes[0].values), "landed": need.landed}
         subject_details[need.key] = {name: value for name, value in its.items() if value}
     action, description = batch.needs[0].writes[0].name, sentence(batch.selection, batch.needs)
+    # A run that keeps retrying meets its deadline on this step, so the step has to say why.
+    if retried := next((need for need in batch.needs if need.own and need.own.temporary_fault), None):
+        description += f" The last try for {retried.member.name} failed: {retried.reason}"
     return Act(action, description, details, list(subject_details), batch.is_repeat, subject_details)
 
 
@@ -34,7 +37,7 @@ def visibility_of(details: Json) -> int:
 
 def judge_write(attempt: Attempt, group: MemberGroup, member: Member, task: TaskState | None) -> Verdict:
     shown = group.shows(member, _write_of(attempt))
-    needs_task = group.waits_for_tasks and attempt.is_open and attempt.task is not None
+    needs_task = group.waits_for_tasks and attempt.is_open and _task_of(attempt, group, member) is not None
     if shown == "landed" and not (needs_task and task != "done"):
         return Landed(proven=task == "done")
     if isinstance(task, Exception):
@@ -52,13 +55,17 @@ def judge_unlisted(attempt: Attempt, now: datetime) -> Verdict:
 
 def task_in_doubt(attempt: Attempt | None, group: MemberGroup, member: Member, now: datetime) -> str | None:
     """The task to read, if the member's own state does not say what became of the attempt."""
-    if attempt is None or not attempt.is_open or attempt.task is None:
+    if attempt is None or not attempt.is_open or (task := _task_of(attempt, group, member)) is None:
         return None
     shown = group.shows(member, _write_of(attempt))
     if shown == "landed":
         # A read from before the previous write would look the same.
-        return attempt.task if attempt.previous or group.waits_for_tasks else None
-    return attempt.task if shown == "nothing" and now >= attempt.sent_at + _YOUNG_TASK else None
+        return task if attempt.previous or group.waits_for_tasks else None
+    return task if shown == "nothing" and now >= attempt.sent_at + _YOUNG_TASK else None
+
+
+def _task_of(attempt: Attempt, group: MemberGroup, member: Member) -> str | None:
+    return attempt.task or group.find_task(member, attempt.sent_at)
 
 
 def _write_of(attempt: Attempt) -> Write:

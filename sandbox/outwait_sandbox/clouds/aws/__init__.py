@@ -19,6 +19,8 @@ SIMULATION = Simulation(
     tiers=[
         {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": [_GROUP]},
         {"provider": "aws", "kind": "eks", "region": "eu-west-1", "cluster": "billing", "names": ["apps"]},
+        {"provider": "aws", "kind": "ecs", "region": "eu-west-1", "cluster": "portal"},
+        {"provider": "aws", "kind": "rds", "region": "eu-west-1", "names": ["billing-db"]},
     ],
     services={"stop": ("EC2", "machine"), "start": ("EC2", "machine"), "resize": ("Auto Scaling", "group")},
     sizes=_group_sizes,

@@ -6,10 +6,14 @@ from typing import Any
 import httpx
 
 from outwait.clock import Clock
+from outwait_sandbox.clouds.aws.application_autoscaling import ApplicationAutoScaling
 from outwait_sandbox.clouds.aws.autoscaling import AutoScaling
 from outwait_sandbox.clouds.aws.ec2 import Ec2
+from outwait_sandbox.clouds.aws.ecs import Ecs
+from outwait_sandbox.clouds.aws.ecs_state import Target
 from outwait_sandbox.clouds.aws.eks import Eks
 from outwait_sandbox.clouds.aws.groups_state import ACCOUNT
+from outwait_sandbox.clouds.aws.rds import Rds
 from outwait_sandbox.clouds.aws.service import Api, AwsError, Caller
 from outwait_sandbox.clouds.aws.state import AwsState
 from outwait_sandbox.clouds.aws.sts import ROLE_KEY_PREFIX, Sts
@@ -20,7 +24,7 @@ _SIGNATURE = re.compile(
 )
 
 
-class AwsCloud(Ec2, AutoScaling, Eks, Sts):
+class AwsCloud(Ec2, AutoScaling, Eks, Ecs, ApplicationAutoScaling, Rds, Sts):
     """Signatures go unchecked. Faults and the log of calls see each request as "POST /?Action=NAME"."""
 
     provider = "aws"
@@ -34,6 +38,7 @@ class AwsCloud(Ec2, AutoScaling, Eks, Sts):
         return {"endpoint": origin, "endpoints": dict.fromkeys(others, origin)}
 
     def seed(self) -> None:
+        self.add_database("billing-db", tags={"app": "billing"}, stop_seconds=90, start_seconds=120)
         for number, zone in enumerate(("eu-west-1a", "eu-west-1b"), 1):
             tags = {"app": "shop", "tier": "db"}
             self.add_machine(f"shop-db-{number}", labels=tags, zone=zone, machine_type="r6i.large")
@@ -42,6 +47,7 @@ class AwsCloud(Ec2, AutoScaling, Eks, Sts):
         self.add_group(
             "shop-workers", min_size=2, max_size=6, desired=3, tags={"app": "shop", "tier": "workers"}
         )
+        self.add_service("portal-api", cluster="portal", desired=3, target=Target(2, 6))
 
     def handle(self, request: httpx.Request) -> httpx.Response:
         request.read()

@@ -5,6 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from outwait_sandbox.clouds.fleet import FleetMachine, FleetState
+from outwait_sandbox.clouds.gcp.groups_state import GkeState, GroupsState
+from outwait_sandbox.clouds.gcp.sql_state import SqlState
 
 PROJECT = "acme-dev"
 PROJECT_NUMBER = "123456789012"
@@ -45,6 +47,9 @@ class GcpState(FleetState[Instance]):
     operations_made: int = 0
     operation_by_request: dict[str, str] = Field(default_factory=dict)
 
+    groups: GroupsState = Field(default_factory=GroupsState)
+    gke: GkeState = Field(default_factory=GkeState)
+
     unreachable_zones: list[str] = Field(default_factory=list)
     # False: an unreachable zone fails the whole list with 503, whatever the caller asks for.
     partial_lists: bool = True
@@ -55,6 +60,8 @@ class GcpState(FleetState[Instance]):
     calls_per_minute: int = 1500
     quota_minute: int = 0
     quota_used: dict[str, int] = Field(default_factory=dict)
+
+    sql: SqlState = Field(default_factory=SqlState)
 
     private_key: str | None = Field(None, repr=False)
     # Adding one revokes every access token.

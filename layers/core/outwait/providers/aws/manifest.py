@@ -5,5 +5,11 @@ from outwait.manifest import Manifest
 MANIFEST = Manifest(
     title="AWS",
     connection="connection.AwsConnection",
-    kinds={"vm": "machines.AwsTier", "asg": "asg.AsgSelector", "eks": "eks.EksSelector"},
+    kinds={
+        "vm": "machines.AwsTier",
+        "asg": "asg.AsgSelector",
+        "eks": "eks.EksSelector",
+        "ecs": "ecs.EcsSelector",
+        "rds": "rds.RdsSelector",
+    },
 )
