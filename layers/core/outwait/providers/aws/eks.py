@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Annotated, ClassVar, Literal, cast
 
 from pydantic import Field
@@ -67,6 +66,7 @@ class NodeGroups(MemberGroup):
 
     def __init__(self, selector: EksSelector, context: Context, cluster: EksCluster) -> None:
         self._selector, self._context, self._cluster = selector, context, cluster
+        self._warnings: list[str] | None = None
 
     def read(self) -> MemberList:
         try:
@@ -77,7 +77,9 @@ class NodeGroups(MemberGroup):
         described = list(filter(None, self._context.each(self._cluster.node_group, wanted)))
         groups = self._cluster.scaling_groups([name for each in described for name in each.scaling_groups])
         members = [read_node_group(each, groups) for each in described if each.status != "DELETING"]
-        return MemberList(members, warnings=self._not_covered)
+        if self._warnings is None:
+            self._warnings = self._not_covered()
+        return MemberList(members, warnings=self._warnings)
 
     def sleep_writes(self, member: Member) -> Sequence[Write]:
         if member.settings == ASLEEP:
@@ -132,7 +134,6 @@ class NodeGroups(MemberGroup):
         failures = zip(members, self._context.each(failure, members), strict=True)
         return {member.id: reason for member, reason in failures if reason}
 
-    @cached_property
     def _not_covered(self) -> list[str]:
         """These only warn, so one that cannot be read must not keep the node groups from waking."""
         cluster, warnings = self._cluster, []
