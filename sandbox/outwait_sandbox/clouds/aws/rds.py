@@ -1,6 +1,6 @@
 """The RDS API: describing instances, clusters and their events, and stopping and starting them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -42,7 +42,7 @@ class Rds(Databases):
     """Each accepted call logs the effect (database, "stop" or "start", "database")."""
 
     def apis(self) -> dict[str, Api]:
-        actions = {
+        actions: dict[str, Callable[[Caller, Form], Document]] = {
             "DescribeDBInstances": partial(self._describe_databases, "DBInstance"),
             "DescribeDBClusters": partial(self._describe_databases, "DBCluster"),
             "DescribeGlobalClusters": self._describe_global_databases,
