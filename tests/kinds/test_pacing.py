@@ -102,3 +102,12 @@ def test_a_member_whose_next_write_must_wait_is_explained(world, toys, monkeypat
     toys.explain = lambda members, since: {member.id: "the hose is kinked" for member in members}
 
     assert "the hose is kinked" in world.run(WAKE, timeout="30s")["error"]["message"]
+
+
+def test_a_write_that_is_sent_again_for_want_of_any_effect_is_given_as_the_reason(world, toys):
+    apply(world, toys.add("deaf", is_deaf=True))
+
+    result = world.run(HIBERNATE, timeout="110s")
+
+    assert toys.writes("deaf") == ["resize", "resize"]
+    assert "an earlier resize had no effect" in result["error"]["message"]

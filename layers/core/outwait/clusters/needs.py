@@ -46,6 +46,14 @@ class Need:
         ]
 
     @property
+    def is_ignored(self) -> bool:
+        """Whether this run has sent the next write before, to no effect. Attempts carry that forward."""
+        own = self.own
+        if own is None or not self.writes or own.action != self.writes[0].name:
+            return False
+        return own.state == "lapsed" or bool(own.details.get("ignored"))
+
+    @property
     def problem(self) -> OutwaitError | None:
         """Why this run has given up on it."""
         if self.debt_error:
@@ -70,6 +78,8 @@ class Need:
             return reason
         if self.own and self.own.state == "lapsed":
             return f"the {self.own.action} was accepted, but it stayed {self.member.status}"
+        if self.is_ignored:
+            return f"an earlier {self.writes[0].name} had no effect, or something else undid it"
         return None
 
 

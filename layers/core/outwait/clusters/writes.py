@@ -22,7 +22,11 @@ def as_step(batch: Batch) -> Act:
     subject_details = {}
     for need in batch.needs:
         repeated = need.attempt.details if batch.is_repeat and need.attempt else None
-        its = repeated or {"values": dict(need.writes[0].values), "landed": need.landed}
+        its = repeated or {
+            "values": dict(need.writes[0].values),
+            "landed": need.landed,
+            "ignored": need.is_ignored,
+        }
         subject_details[need.key] = {name: value for name, value in its.items() if value}
     action, description = batch.needs[0].writes[0].name, sentence(batch.selection, batch.needs)
     return Act(action, description, details, list(subject_details), batch.is_repeat, subject_details)
