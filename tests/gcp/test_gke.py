@@ -49,6 +49,8 @@ def shops(world):
 
 
 def test_all_autoscaling_goes_off_first_and_comes_back_last_with_one_operation_at_a_time(world, shops):
+    shops.cloud.gke.state.drain_seconds = shops.cloud.gke.state.setup_seconds = 6
+    shops.cloud.groups.state.create_seconds = shops.cloud.groups.state.delete_seconds = 4
     shops.add("a", (1, 1, 1))
     shops.add("b", (2, 2, 2), autoscaling=dict(FOR_EACH_ZONE))
     shops.add("c", (3,), autoscaling=dict(IN_TOTAL))
@@ -139,11 +141,14 @@ def test_sizes_come_from_the_groups_whatever_else_the_pool_lists(world, shops):
 
 
 @large
-@pytest.mark.parametrize(("status", "body"), [(503, ""), (404, ""), (200, {})])
+@pytest.mark.parametrize(
+    ("status", "body"), [(503, ""), (404, {"error": {"message": "Not found"}}), (200, {})]
+)
 def test_a_group_that_cannot_be_read_is_never_a_zero(world, shops, status, body):
     web = shops.add()
     shops.cloud.inject(Fault("answer", f"GET .*{web.groups[1]}", times=1000, status=status, body=body))
-    assert (world.run(HIBERNATE, timeout="30s")["status"], shops.log()) == ("TIMED_OUT", [])
+    result = world.run(HIBERNATE, timeout="30s")
+    assert (result["status"], shops.log()) == ("TIMED_OUT", []), result["error"]
 
 
 @large
@@ -163,10 +168,7 @@ def test_a_controller_that_writes_its_size_back_is_reported(world, shops):
     shops.groups("web")[0].enforced_size = 2
     result = world.run(HIBERNATE, timeout="15m")
     assert (result["status"] != "SUCCEEDED", list(stragglers(result)), owed(result)) == (True, ["web"], 1)
-    assert (
-        "it stayed 2 of 2 nodes in service" in result["error"]["message"]
-        or "undid" in result["error"]["message"]
-    )
+    assert "something else undid" in result["error"]["message"]
 
 
 @large
@@ -225,11 +227,11 @@ def test_a_failed_operation_is_quoted_and_holds_up_no_other_pool(world, shops):
 @large
 @pytest.mark.parametrize("status", ["ERROR", "STOPPING", "NEWLY_INVENTED"])
 def test_a_pool_in_any_other_status_is_not_awake(world, shops, status):
-    web = shops.add()
+    shops.add()
     world.ok(HIBERNATE)
     world.run(WAKE, timeout="5s")
     world.time.advance(600)
-    web.status = status
+    shops.pool("web").status = status
     result = world.run(WAKE, timeout="30s")
     assert (result["status"], status in result["error"]["message"]) == ("TIMED_OUT", True)
 
@@ -239,7 +241,8 @@ def test_an_autoscaled_pool_that_is_left_out_is_named(world, shops):
     shops.add("spot", autoscaling=dict(FOR_EACH_ZONE))
     shops.add()
     applied = apply(world, {**GKE, "names": ["web"]})
-    assert (warned(applied, "may grow", "spot"), warned(applied, "deletes its VMs")) == (True, True)
+    assert warned(applied, "may grow", "spot")
+    assert "deletes its VMs" in applied["output"]["matches"][0]["effect"]
 
 
 @large

@@ -159,7 +159,7 @@ def test_gkes_groups_are_never_members(world, cloud, add):
 def test_groups_of_one_name_in_two_zones_keep_their_own_sizes_across_pages(world, cloud, add):
     cloud.state.page_size = 1
     first, second = add("web", 2), add("twin", 4, shown_as="web", location="europe-west1-c")
-    assert warned(apply(world, {**MIG, "names": ["web"]}), "zero", "deletes its VMs")
+    assert "deletes its VMs" in apply(world, {**MIG, "names": ["web"]})["output"]["matches"][0]["effect"]
     assert owed(world.ok(HIBERNATE)) == 2
     world.ok(WAKE)
     assert (first.in_service, second.in_service) == (2, 4)
@@ -194,7 +194,7 @@ def test_an_unreachable_zone_keeps_a_hibernate_from_succeeding(world, cloud, add
 @pytest.mark.parametrize("call", ["instanceTemplates/", "autoscalers/", "listManagedInstances"])
 def test_a_failed_read_of_any_part_changes_nothing(world, cloud, add, call):
     add(autoscaler=Autoscaler())
-    cloud.inject(Fault("answer", call, times=1000, status=404))
+    cloud.inject(Fault("answer", call, times=1000, status=404, body={"error": {"message": "Not found"}}))
     assert (world.run(HIBERNATE, timeout="20s")["status"], cloud.effects) == ("TIMED_OUT", [])
 
 

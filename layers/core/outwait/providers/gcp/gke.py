@@ -119,14 +119,14 @@ class NodePools(MemberGroup):
         present, writes = member.settings, []
         if wanted == present:
             return []
-        nodes = _in_even_zones(wanted, len(self._pools[member.id].sizes))
+        pool = self._pools[member.id]
+        nodes = _in_even_zones(wanted, len(pool.sizes))
         # An autoscaler that is already on owns the size, but cannot be counted on to leave zero.
         if present["nodes"] < min(nodes, 1 if "autoscaling" in present else wanted["nodes"]):
             writes.append(Write("grow", {"nodes": nodes}, "Restore the size of {}"))
         if (saved := wanted.get("autoscaling")) != present.get("autoscaling"):
-            writes.append(
-                Write("unpin", {"autoscaling": saved}, "Restore the autoscaling of {}", after_all="grow")
-            )
+            is_growing, sentence = pool.is_busy and not pool.is_settled, "Restore the autoscaling of {}"
+            writes.append(Write("unpin", {"autoscaling": saved}, sentence, is_growing, after_all="grow"))
         return writes
 
     def shows(self, member: Member, write: Write) -> Literal["landed", "under way", "nothing"]:

@@ -39,6 +39,10 @@ class Pool:
         return bool(self.groups) and self.sizes.keys() >= set(self.described.locations)
 
     @property
+    def is_settled(self) -> bool:
+        return all(census.is_settled for census in self.groups.values())
+
+    @property
     def is_busy(self) -> bool:
         return "RECONCILING" in (self.cluster.status, self.described.status)
 
@@ -65,7 +69,7 @@ class Pool:
         )
 
     def _power(self) -> Power:
-        status, is_settled = self.described.status, all(each.is_settled for each in self.groups.values())
+        status, is_settled = self.described.status, self.is_settled
         is_emptied = not any(self.sizes.values()) and not self.autoscaling
         if not self.is_known:
             return Power.OTHER
