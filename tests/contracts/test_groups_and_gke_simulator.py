@@ -116,7 +116,7 @@ def test_the_official_client_resizes_a_group_and_meets_the_refusals(world, cloud
     assert [each.get("instanceStatus") for each in members] == [*["RUNNING"] * 3, None, "TERMINATED"]
     compute.regionInstanceTemplates().get(**IN_THE_REGION, instanceTemplate="render-workers").execute()
     listed = compute.instanceGroupManagers().aggregatedList(project="acme-dev").execute()["items"]
-    assert sum(len(scope["instanceGroupManagers"]) for scope in listed.values()) == 8
+    assert sum(len(scope["instanceGroupManagers"]) for scope in listed.values()) == 10
     assert len(check_calls(cloud, methods)) == 9
 
 
