@@ -1,6 +1,7 @@
 """EC2 as others have read it. Faults go in front, since moto applies part of a failing call."""
 
 import boto3
+import pytest
 from botocore.awsrequest import AWSResponse
 from moto import mock_aws
 
@@ -21,6 +22,7 @@ class FaultLayer:
         return None
 
 
+@pytest.mark.large
 def test_a_night_on_moto(dev, monkeypatch):
     monkeypatch.setenv("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
     with mock_aws():

@@ -125,6 +125,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.large
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(VALUES, max_size=3))
 def test_what_libraries_write_reads_back_the_same(read, value):

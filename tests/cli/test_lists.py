@@ -36,6 +36,7 @@ def test_no_more_than_the_stated_number_run_at_once(outwait, running_at_each_sta
     assert (ran.status, max(running_at_each_start)) == (0, most)
 
 
+@pytest.mark.large
 def test_slow_requests_at_the_top_do_not_hold_up_the_rest(outwait, stack):
     stack.clouds.ovh.state.script.seconds = 120
     assert outwait("run", "-", "--at-once", 12, stdin=[MOVE] * 11 + [LIST] * 5).status == 0

@@ -162,6 +162,7 @@ def test_a_served_sandbox_answers_a_local_run_that_loads_only_what_it_needs(outw
     assert [name for name in loaded if name.startswith(unneeded)] == []
 
 
+@pytest.mark.large
 def test_a_group_goes_to_zero_and_back_against_a_served_sandbox(outwait, served_sandbox):
     tier = {"provider": "aws", "kind": "asg", "region": "eu-west-1", "names": ["shop-workers"]}
     endpoint = served_sandbox["aws"]["default"]["endpoints"]["autoscaling"]
@@ -189,6 +190,7 @@ def test_a_reader_that_leaves_early_causes_no_error(outwait):
     process.stderr.close()
 
 
+@pytest.mark.large
 def test_ctrl_c_ends_the_command_while_a_provider_is_not_answering(outwait, clouds, serving, save, tmp_path):
     """The server answers only once the command has exited."""
     is_stuck, has_exited = threading.Event(), threading.Event()

@@ -94,6 +94,7 @@ def test_the_prompt_stays_on_the_screen_and_comes_once(prompted):
     assert (terminal.screen.count(PROMPT), [b"TokenCode=123456" in login for login in logins]) == (1, [True])
 
 
+@pytest.mark.large
 def test_ctrl_c_at_the_prompt_exits_and_turns_echo_back_on(prompted):
     terminal, _ = prompted
     terminal.process.send_signal(signal.SIGINT)

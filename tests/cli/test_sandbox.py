@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from outwait.registry import OPERATIONS
 from outwait_cli.documents.reference import example_request
 
@@ -23,6 +25,7 @@ def test_the_demo_shows_every_operation_a_failure_and_a_night(outwait, tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.large
 def test_the_sandbox_keeps_its_state_until_it_is_reset(outwait):
     cluster = example_request("cluster.apply")["cluster"] | {"awake": []}
     outwait("run", "-", "--sandbox", stdin=[MOVE, {"operation": "cluster.apply", "cluster": cluster}])

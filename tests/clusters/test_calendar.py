@@ -82,7 +82,10 @@ WINDOWS = st.builds(
 )
 
 
-@pytest.mark.parametrize(("zone_name", "change"), CLOCK_CHANGES)
+@pytest.mark.parametrize(
+    ("zone_name", "change"),
+    [*CLOCK_CHANGES[:2], *(pytest.param(*each, marks=pytest.mark.large) for each in CLOCK_CHANGES[2:])],
+)
 @settings(derandomize=True, deadline=None, max_examples=10, database=None)
 @given(windows=st.lists(WINDOWS, max_size=3), offsets=st.sets(st.integers(-3, 3), max_size=2))
 def test_calendar_agrees_with_a_wall_clock(zone_name, change, windows, offsets):

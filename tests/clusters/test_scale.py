@@ -134,6 +134,7 @@ def test_a_thousand_clusters_due_together_are_started_at_a_pace_and_all_sleep(wo
     assert world.clouds.gcp.running() == set()
 
 
+@pytest.mark.large
 def test_a_hundred_clusters_finish_where_only_ten_functions_may_run_at_once(world):
     add_clusters(world, 100)
     counts = Counter()

@@ -103,6 +103,7 @@ def read_until(terminal, words):
     return seen
 
 
+@pytest.mark.large
 def test_nothing_is_drawn_over_the_prompt_for_an_mfa_code(save, aws):
     save("config", WITH_MFA)
     command = [sys.executable, "-m", "outwait_cli", "cluster", "apply", save("shop.yaml", CLUSTER), "--local"]

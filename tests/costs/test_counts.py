@@ -16,6 +16,7 @@ def cost_of(world, result):
     return transitions(world.executions()[result["execution"]])
 
 
+@pytest.mark.large
 def test_a_result_follows_an_ovh_task_sooner_than_checks_every_ten_seconds_would():
     lasting = promptness.durations(30, 180, 19)
     ours, theirs = promptness.ovh_moves(lasting), promptness.every(10, lasting)
@@ -24,6 +25,7 @@ def test_a_result_follows_an_ovh_task_sooner_than_checks_every_ten_seconds_would
     assert mean(ours.checks) <= 1.5 * mean(theirs.checks)
 
 
+@pytest.mark.large
 def test_a_result_follows_a_cluster_sooner_than_checks_every_minute_would():
     lasting = promptness.durations(45, 180, 27)
 

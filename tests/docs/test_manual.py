@@ -11,6 +11,7 @@ from outwait.registry import CONNECTIONS
 from outwait_cli.main import app
 from outwait_cli.stack_files import STACK_ROOT
 from tests.docs import operations_page
+from tests.support.bulk import large_but
 
 DOCS = STACK_ROOT / "docs"
 PAGES = [STACK_ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -42,7 +43,11 @@ def undated(text):
     return re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "DATE", text).strip()
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    large_but([page for page in PAGES if page.stem not in ("cli", "hibernation")], PAGES),
+    ids=lambda page: page.stem,
+)
 def test_commands_run_or_at_least_exist(page, outwait, monkeypatch):
     monkeypatch.chdir(STACK_ROOT)
     for arguments, shown in commands(page):

@@ -153,6 +153,7 @@ def test_an_incomplete_list_drops_no_owed_machine(dev, page):
     assert dev.cloud.running() == {"a"}
 
 
+@pytest.mark.large
 def test_a_thousand_stops_take_four_calls(dev):
     dev.add_many(1000)
     dev.apply()

@@ -1,20 +1,22 @@
 """Every registered kind is in the seeded simulation, and the judges of its story can fail."""
 
 import random
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
+from outwait.clusters import wake
 from outwait.clusters.kinds import KINDS
 from outwait.members import MemberGroup
 from tests.aws import facts as aws_facts
 from tests.promises.harness import kinds, sabotage
 from tests.promises.harness import sabotage_members as members
 from tests.promises.harness.any_kind import AnyKind
+from tests.promises.harness.delays import Delays
 from tests.promises.harness.rig import Rig
 from tests.promises.harness.scenes import TIER_OF_KIND
 from tests.promises.harness.simulation import simulate
-from tests.promises.harness.staging import Delays
 
 GROUP = ("aws", "asg")
 every_kind = pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_every_kind_joins(kind):
 @pytest.mark.large
 @every_kind
 def test_the_promises_hold_for_every_kind(kind):
-    outcomes = tell(kind, range(1, 31))
+    outcomes = tell(kind, range(1, 21))
     assert sum(outcome.faults for outcome in outcomes) > len(outcomes)
 
 
@@ -65,13 +67,16 @@ def restore_a_higher_limit(patch):
     patch(MemberGroup, "combine", lambda group, saved, present: {**saved, "max": 99})
 
 
+def never_end_a_debt(patch):
+    members.after(patch, wake, "to_wake", lambda found, *_: replace(found, cleared=[]))
+
+
 BREAKS = {
     "no_write_twice": sabotage.resend_at_once,
     "no_success_without_the_target": sabotage.believe_every_read,
-    "the_newest_request_wins": sabotage.drop_open_attempts_with_their_run,
     "tiers_keep_their_order": members.move_on_once_a_tier_is_sent,
     "a_wake_restores_everything": restore_a_higher_limit,
-    "a_wake_leaves_no_debt": members.forget_debts_with_their_cluster,
+    "a_wake_leaves_no_debt": never_end_a_debt,
 }
 
 

@@ -14,20 +14,20 @@ QUICK = [
     *(scenes.of_example(name) for name in scenes.WRITE_OPERATIONS if not name.startswith("cluster.")),
     *(scenes.of_cluster(name, GCP_VM) for name in scenes.WRITE_OPERATIONS if name.startswith("cluster.")),
 ]
-# Of these, the quick tests have only the mishaps that leave work half done.
-PARTLY_QUICK = [*(scenes.of_cluster(name, GROUP) for name in POWER), *scenes.of_a_rename(GROUP)]
+# The first meets every mishap in the quick tests, and the others only those that leave work half done.
+QUICK_MISHAPS = ("die_after", "in_part")
 EVERY_SCENE = dict.fromkeys(
     [
         *QUICK,
         *map(scenes.of_example, scenes.WRITE_OPERATIONS),
         *(scenes.of_cluster(name, kind) for name in POWER for kind in scenes.TIER_OF_KIND),
-        *PARTLY_QUICK,
+        *scenes.of_a_rename(GROUP),
     ]
 )
 
 
 def case(scene, mishap):
-    is_quick = scene in QUICK or (scene in PARTLY_QUICK and mishap in ("die_after", "in_part"))
+    is_quick = (scene in QUICK and mishap in QUICK_MISHAPS) or scene == QUICK[0]
     return pytest.param(scene, mishap, marks=() if is_quick else pytest.mark.large, id=f"{scene}-{mishap}")
 
 

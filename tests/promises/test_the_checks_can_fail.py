@@ -302,6 +302,7 @@ def test_a_race_catches_a_broken_rule(rule, monkeypatch):
     assert any(violation.startswith(judge) for violation in found())
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("rule", CAUGHT_IN_THE_SIMULATION)
 def test_the_simulation_catches_a_broken_rule(rule):
     break_it, story, judge = CAUGHT_IN_THE_SIMULATION[rule]
@@ -320,9 +321,15 @@ def test_the_simulation_catches_a_broken_rule(rule):
 @pytest.mark.parametrize(
     ("break_it", "scenario", "arguments"),
     [
-        pytest.param(break_it, scenario, arguments, id=f"{rule}: {break_it.__name__}")
+        pytest.param(
+            break_it,
+            scenario,
+            arguments,
+            id=f"{rule}: {break_it.__name__}",
+            marks=pytest.mark.large if number else (),
+        )
         for rule, clauses in CAUGHT_BY_A_SCENARIO.items()
-        for break_it, scenario, *arguments in clauses
+        for number, (break_it, scenario, *arguments) in enumerate(clauses)
     ],
 )
 def test_a_scenario_catches_a_broken_rule(break_it, scenario, arguments, world, monkeypatch):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outwait.registry import OPERATIONS
+from tests.support.bulk import large_but
 from tests.support.tampering import effects, event, tampered
 
 CALL_A_CLOUD = [name for name in OPERATIONS if name not in ("cluster.list", "cluster.remove")]
@@ -57,7 +58,9 @@ def test_new_fields_change_nothing(operation):
     assert seen == usual(operation)[0]
 
 
-@pytest.mark.parametrize("operation", CALL_A_CLOUD)
+@pytest.mark.parametrize(
+    "operation", large_but(("ovh.ip.move", "aiven.vpc.create", "cluster.apply"), CALL_A_CLOUD)
+)
 @settings(max_examples=8)
 @given(data=st.data())
 def test_a_missing_null_or_retyped_field_never_crashes_or_repeats_an_effect(operation, data):

@@ -18,6 +18,7 @@ from outwait.clock import SystemClock
 from outwait_cli.backends.backend import Backend
 from outwait_cli.engine.engine import definition
 from outwait_cli.engine.functions import FOLDERS
+from tests.support.bulk import large_but
 from tests.support.tampering import effects, event
 from tests.support.world import World
 
@@ -88,7 +89,7 @@ def run_on_moto(world, run, request, monkeypatch):
         return backend.wait(backend.start(request))
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.parametrize("scenario", large_but(["succeeds"], SCENARIOS))
 def test_both_interpreters_agree(scenario, monkeypatch):
     request, crashes = SCENARIOS[scenario]
     with World() as world:

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from outwait_sandbox.clouds.openstack import keystone
+from tests.support.bulk import large_but
 from tests.support.tampering import event, tampered
 
 ROLE = "arn:aws:iam::210987654321:role/outwait"
@@ -81,7 +82,7 @@ def everything_said(world):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("status", [400, 401, 503, "no answer"])
+@pytest.mark.parametrize("status", large_but([401], [400, 401, 503, "no answer"]))
 def test_secrets_in_a_providers_errors_are_never_repeated(kind, status):
     provider, operation, connect = KINDS[kind]
     secrets, answered = set(), set()

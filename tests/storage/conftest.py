@@ -4,6 +4,7 @@ from moto import mock_aws
 
 from outwait.storage.dynamodb import DynamoDbStore
 from outwait.storage.sqlite import SqliteStore
+from tests.support.bulk import large_but
 
 
 def create_table(client):
@@ -30,6 +31,6 @@ def dynamodb_store(dynamodb_client, monkeypatch):
     return DynamoDbStore(lambda: dynamodb_client, "records")
 
 
-@pytest.fixture(params=["sqlite", "dynamodb"])
+@pytest.fixture(params=large_but(["sqlite"], ["sqlite", "dynamodb"]))
 def store(request, tmp_path):
     return SqliteStore(tmp_path) if request.param == "sqlite" else request.getfixturevalue("dynamodb_store")
