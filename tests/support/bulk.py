@@ -1,4 +1,4 @@
-"""Keep the most telling cases of a parametrized test in `make test`, and leave the rest to `make test-large`."""
+"""Keep the telling cases of a parametrized test in `make test`, and leave the rest to `make test-large`."""
 
 import pytest
 
