@@ -7,10 +7,12 @@ import typer
 import yaml
 
 from outwait import errors
+from outwait.clusters.kinds import KINDS
 from outwait.registry import CONNECTIONS
 from outwait_cli.main import app
 from outwait_cli.stack_files import STACK_ROOT
 from tests.docs import operations_page
+from tests.support.bulk import large_but
 
 DOCS = STACK_ROOT / "docs"
 PAGES = [STACK_ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -42,7 +44,11 @@ def undated(text):
     return re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "DATE", text).strip()
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    large_but([page for page in PAGES if page.stem not in ("cli", "hibernation")], PAGES),
+    ids=lambda page: page.stem,
+)
 def test_commands_run_or_at_least_exist(page, outwait, monkeypatch):
     monkeypatch.chdir(STACK_ROOT)
     for arguments, shown in commands(page):
@@ -92,5 +98,9 @@ def test_every_error_code_and_provider_has_its_place():
         assert (
             kind.__module__ != errors.__name__ or f"| `{kind.__name__}` |" in (DOCS / "errors.md").read_text()
         )
-    assert {page.stem for page in (DOCS / "providers").iterdir()} == set(CONNECTIONS)
+    pages = {page.stem for page in (DOCS / "providers").iterdir()}
+    of_kinds = {f"{provider}-{kind}" for provider in KINDS for kind in KINDS[provider]}
+    assert pages - of_kinds == set(CONNECTIONS)
+    for page in pages & of_kinds:
+        assert f"({page}.md)" in (DOCS / "providers" / f"{page.partition('-')[0]}.md").read_text()
     assert [name for name in CONNECTIONS if f"(docs/providers/{name}.md)" not in PAGES[0].read_text()] == []
