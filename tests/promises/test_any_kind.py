@@ -13,10 +13,10 @@ from tests.aws import facts as aws_facts
 from tests.promises.harness import kinds, sabotage
 from tests.promises.harness import sabotage_members as members
 from tests.promises.harness.any_kind import AnyKind
-from tests.promises.harness.delays import Delays
 from tests.promises.harness.rig import Rig
 from tests.promises.harness.scenes import TIER_OF_KIND
 from tests.promises.harness.simulation import simulate
+from tests.promises.harness.staging import Delays
 
 GROUP = ("aws", "asg")
 every_kind = pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from operator import itemgetter
 
 from tests.promises.harness import judges
 from tests.promises.harness.chaos import Chaos
-from tests.promises.harness.delays import Delays
 from tests.promises.harness.kinds import LEAD, applying, differences, night_of, of_the_clouds
 from tests.promises.harness.ledger import Wish
 from tests.promises.harness.scenes import TIER_OF_KIND
+from tests.promises.harness.staging import Delays
 
 _HIBERNATE, _WAKE = "cluster.hibernate", "cluster.wake"
 # The longest that a cloud takes over a step. None is the simulator's own pace, which costs many polls.

@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
-from tests.promises.harness.delays import Delays
 from tests.promises.harness.fate import Fate, Mishap
 from tests.promises.harness.judges import missed, violations
 from tests.promises.harness.ledger import Wish
 from tests.promises.harness.rig import Rig, execution_in
-from tests.promises.harness.staging import Stage, hurry
+from tests.promises.harness.staging import Delays, Stage, hurry
 
 AT_EACH_CALL = ("die_before", "die_after", "lose_reply", "deliver_twice")
 AT_EACH_STATE = ("abort_before", "abort_during", "abort_after")

@@ -6,11 +6,10 @@ from functools import cache
 
 from outwait.clusters.kinds import parse_selector
 from outwait.context import Context
-from tests.promises.harness.delays import Delays
 from tests.promises.harness.facts import CHANGING
 from tests.promises.harness.rig import Rig
 from tests.promises.harness.scenes import TIER_OF_KIND
-from tests.promises.harness.staging import Stage
+from tests.promises.harness.staging import Delays, Stage
 from tests.support.clusters import at
 
 # The seconds from a story's start to the boundary at which its schedule fires.
