@@ -244,8 +244,8 @@ class MemberSelector(Selector):
 
     @property
     def required_names(self) -> Sequence[str]:
-        """The names that it selects by, if it does. One that no member has is treated like an empty tier."""
-        return ()
+        """Its field `names`, if it has one. A name that no member has is treated like an empty tier."""
+        return getattr(self, "names", None) or ()
 
     def delay(self, members: Sequence[Member], now: datetime) -> Delay | None:
         """Why these members should not be put to sleep yet. It follows each read, and calls nothing."""

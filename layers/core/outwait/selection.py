@@ -1,12 +1,13 @@
 """The ways in which a tier picks its members, shared by every kind: names, and tags or labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, model_validator
 from pydantic_core import core_schema
 
 from outwait.fields import Text, field_error
+from outwait.wording import some_of
 
 ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
@@ -80,3 +81,8 @@ def has_tags(tags: Mapping[str, str], wanted: WantedTags) -> bool:
 
 def describe_tags(wanted: WantedTags) -> str:
     return " ".join(f"{key}={value if isinstance(value, str) else '*'}" for key, value in wanted.items())
+
+
+def describe_choice(word: str, tags: WantedTags | None, names: Sequence[str] | None) -> str:
+    """ "tags app=shop" or "names a, b". `word` is what the provider calls its tags."""
+    return f"{word} {describe_tags(tags)}" if tags else f"names {some_of(names or (), 3)}"

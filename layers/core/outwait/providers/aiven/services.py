@@ -13,8 +13,7 @@ from outwait.machines import Action, Listing, MachineGroup
 from outwait.members import SKIP_MARK, Member, MemberGroup, MemberSelector, Power, TaskState
 from outwait.providers.aiven.client import AivenClient, Service
 from outwait.providers.aiven.requests import ProjectName
-from outwait.selection import Names, Tags, describe_tags, exactly_one_of, has_tags
-from outwait.wording import some_of
+from outwait.selection import Names, Tags, describe_choice, exactly_one_of, has_tags
 
 _POWER = {
     "RUNNING": Power.RUNNING,
@@ -57,14 +56,7 @@ class ServiceSelector(MemberSelector):
         return Services(self, context, connection)
 
     def describe(self) -> str:
-        chosen = (
-            f"tags {describe_tags(self.tags)}" if self.tags else f"names {some_of(self.required_names, 3)}"
-        )
-        return f"aiven service {self.project}, {chosen}"
-
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
+        return f"aiven service {self.project}, {describe_choice('tags', self.tags, self.names)}"
 
     def selects(self, service: Service) -> bool:
         return has_tags(service.tags or {}, self.tags) if self.tags else service.name in self.required_names

@@ -24,8 +24,7 @@ from outwait.providers.aws.asg_reading import SIZES, Reading, failure_of, read_g
 from outwait.providers.aws.client import AutoScaling, Region
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.tags import tag_filters
-from outwait.selection import Names, Tags, describe_tags, exactly_one_of, has_tags
-from outwait.wording import some_of
+from outwait.selection import Names, Tags, describe_choice, exactly_one_of, has_tags
 
 _PAGE_SIZE = 100
 # A group that is short of instances keeps trying to launch. So an older failure no longer counts.
@@ -49,14 +48,7 @@ class AsgSelector(MemberSelector):
         return ScalingGroups(self, context, connection)
 
     def describe(self) -> str:
-        chosen = (
-            f"tags {describe_tags(self.tags)}" if self.tags else f"names {some_of(self.required_names, 3)}"
-        )
-        return f"aws asg {self.region}, {chosen}"
-
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
+        return f"aws asg {self.region}, {describe_choice('tags', self.tags, self.names)}"
 
 
 class ScalingGroups(MemberGroup):

@@ -37,7 +37,7 @@ def check(context: Context, name: str) -> str:
     ]
     # A connection with endpoints of its own may have no route to AWS's public ones.
     reads = [read for read in reads if connection.endpoint_of(read[0].service)] or reads
-    allowed, refusals = [], {}
+    allowed, refusals = list[str](), {}
     for service, what, read in reads:
         # One allowed read proves the login, and most roles are for machines, so the rest are a fallback.
         if allowed and service not in (Ec2, AutoScaling):

@@ -62,10 +62,6 @@ class EcsSelector(MemberSelector):
         names = f", names {some_of(self.names, 3)}" if self.names else ""
         return f"aws ecs {self.region}, cluster {self.cluster}{tags}{names}"
 
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
-
 
 class Services(MemberGroup):
     # ECS takes this many updates in a burst.

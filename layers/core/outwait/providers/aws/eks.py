@@ -52,10 +52,6 @@ class EksSelector(MemberSelector):
         chosen = f", names {some_of(self.names, 3)}" if self.names else ""
         return f"aws eks {self.region}, cluster {self.cluster}{chosen}"
 
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
-
 
 class NodeGroups(MemberGroup):
     # All go together, since an autoscaler that is left running on one group would refill the others.

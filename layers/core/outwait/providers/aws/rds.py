@@ -28,8 +28,7 @@ from outwait.providers.aws.client import Region
 from outwait.providers.aws.connection import AwsConnection
 from outwait.providers.aws.rds_client import Rds
 from outwait.providers.aws.rds_reading import KEY_LOST, Database, with_instances
-from outwait.selection import Names, Tags, describe_tags, exactly_one_of, has_tags
-from outwait.wording import some_of
+from outwait.selection import Names, Tags, describe_choice, exactly_one_of, has_tags
 
 _STARTABLE = ("stopped", KEY_LOST)
 
@@ -53,14 +52,7 @@ class RdsSelector(MemberSelector):
         return Databases(self, context, connection)
 
     def describe(self) -> str:
-        chosen = (
-            f"tags {describe_tags(self.tags)}" if self.tags else f"names {some_of(self.required_names, 3)}"
-        )
-        return f"aws rds {self.region}, {chosen}"
-
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
+        return f"aws rds {self.region}, {describe_choice('tags', self.tags, self.names)}"
 
     def selects(self, member: Member) -> bool:
         if self.tags:

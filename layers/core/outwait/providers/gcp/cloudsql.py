@@ -24,7 +24,7 @@ from outwait.members import (
 from outwait.providers.gcp.cloudsql_api import Instance, Operation, Policy, SqlAdmin
 from outwait.providers.gcp.connection import GcpConnection
 from outwait.providers.gcp.names import LabelText, LabelValue, ProjectId
-from outwait.selection import Names, describe_tags, exactly_one_of, has_tags
+from outwait.selection import Names, describe_choice, exactly_one_of, has_tags
 from outwait.wording import some_of
 
 # By policy, and by whether an update is unfinished.
@@ -55,13 +55,7 @@ class CloudSqlSelector(MemberSelector):
         return Databases(self, context, connection)
 
     def describe(self) -> str:
-        if self.labels:
-            return f"gcp cloudsql {self.project}, labels {describe_tags(self.labels)}"
-        return f"gcp cloudsql {self.project}, names {some_of(self.required_names, 3)}"
-
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
+        return f"gcp cloudsql {self.project}, {describe_choice('labels', self.labels, self.names)}"
 
     def selects(self, instance: Instance) -> bool:
         if self.labels:

@@ -62,10 +62,6 @@ class GkeSelector(MemberSelector):
         chosen = f", names {some_of(self.names, 3)}" if self.names else ""
         return f"gcp gke {self.project} {self.location}, cluster {self.cluster}{chosen}"
 
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
-
 
 class NodePools(MemberGroup):
     """The settings are `nodes`, which is the sum of all zones, and `autoscaling` only while that is on."""

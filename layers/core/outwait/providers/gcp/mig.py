@@ -32,7 +32,7 @@ from outwait.providers.gcp.mig_reading import Autoscaler, list_managers, read_au
 from outwait.providers.gcp.names import LabelText, LabelValue, ProjectId, is_named_by_gke
 from outwait.providers.gcp.resources import OPERATION_FIELDS, Operation
 from outwait.providers.gcp.tasks import OPERATION_QUERY, read_operations, state_of
-from outwait.selection import Names, describe_tags, exactly_one_of, has_tags
+from outwait.selection import Names, describe_choice, exactly_one_of, has_tags
 from outwait.wording import some_of
 
 _GKE_LABEL = "goog-gke-node"
@@ -63,16 +63,7 @@ class MigSelector(MemberSelector):
         return ManagedGroups(self, context, connection)
 
     def describe(self) -> str:
-        chosen = (
-            f"labels {describe_tags(self.labels)}"
-            if self.labels
-            else f"names {some_of(self.required_names, 3)}"
-        )
-        return f"gcp mig {self.project}, {chosen}"
-
-    @property
-    def required_names(self) -> Sequence[str]:
-        return self.names or ()
+        return f"gcp mig {self.project}, {describe_choice('labels', self.labels, self.names)}"
 
 
 class _Group(NamedTuple):
