@@ -28,6 +28,7 @@ def running_at_each_start(stack):
     return counts
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("options", "most"), [([], 50), (["--at-once", 3], 3)])
 def test_no_more_than_the_stated_number_run_at_once(outwait, running_at_each_start, options, most):
     requests = [GET, LIST] * 30

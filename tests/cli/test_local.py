@@ -183,6 +183,7 @@ def test_a_group_goes_to_zero_and_back_against_a_served_sandbox(outwait, served_
     assert sizes() == (2, 3, 3, 6)
 
 
+@pytest.mark.large
 def test_a_reader_that_leaves_early_causes_no_error(outwait):
     process = spawn("operations")
     process.stdout.close()

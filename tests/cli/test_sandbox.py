@@ -36,6 +36,7 @@ def test_the_sandbox_keeps_its_state_until_it_is_reset(outwait):
     assert outwait("run", "-", "--sandbox", "--json", stdin=MOVE).lines[0]["changed"]
 
 
+@pytest.mark.large
 def test_a_sweep_that_fails_while_time_passes_is_reported_once(outwait, monkeypatch):
     monkeypatch.setattr("outwait.clusters.sweep.MOST_STARTS", 0)
     outwait("cluster", "apply", "-", "--sandbox", stdin=example_request("cluster.apply")["cluster"] | ALWAYS)

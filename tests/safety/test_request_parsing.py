@@ -1,5 +1,6 @@
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,6 +29,7 @@ def test_a_duration_is_the_sum_of_its_parts(hours, minutes, seconds, gap, upper)
     assert parse_duration(text.upper() if upper else text) == hours * 3600 + minutes * 60 + seconds
 
 
+@pytest.mark.large
 @given(st.text("0123456789dhms .-+eé٣\n", max_size=12) | JSON)
 def test_anything_else_is_seconds_or_refused_with_the_fix(value):
     try:

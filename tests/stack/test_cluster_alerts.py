@@ -26,6 +26,7 @@ def sweep_at(stack, hour, minute=0):
     return [stack.backend.wait(execution) for execution in swept.executions]
 
 
+@pytest.mark.large
 def test_a_failing_wake_alerts_at_first_for_a_new_error_and_on_recovery(stack):
     def tried_at(*clock):
         (result,) = sweep_at(stack, *clock)
