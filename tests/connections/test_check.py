@@ -99,7 +99,6 @@ def test_a_narrow_credential_passes_but_a_useless_one_does_not(
     assert statuses(ran) == {f"{provider}/default": status}
 
 
-@pytest.mark.large
 @pytest.mark.parametrize(
     ("denied", "status", "words"),
     [
