@@ -1,8 +1,8 @@
 """AWS's limits on executions and items. The embedded engine keeps only the one on payloads."""
 
-import zlib
 from collections import Counter
 
+from outwait.storage.dynamodb import compress
 from outwait.storage.sqlite import SqliteStore
 
 LARGEST_ITEM = 400_000
@@ -19,7 +19,7 @@ class ItemSizedStore(SqliteStore):
         super().__init__(None)
 
     def swap(self, key, version, body):
-        assert len(body) < LARGEST_ITEM or len(zlib.compress(body.encode())) < LARGEST_ITEM, key
+        assert len(body) < LARGEST_ITEM or len(compress(body)) < LARGEST_ITEM, key
         return super().swap(key, version, body)
 
     def change_many(self, changes, now):
