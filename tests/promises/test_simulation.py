@@ -17,6 +17,19 @@ def test_the_promises_hold(story, seeds):
     assert any(outcome.writes for outcome in outcomes)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(1445, id="an apply overtakes a removal that a copy has made"),
+        pytest.param(2795, id="an apply overtakes a removal during a store outage"),
+        pytest.param(2870, id="a stale read does not know a new Cloud SQL operation"),
+    ],
+)
+def test_a_seed_that_has_shown_a_fault_keeps_the_promises(seed):
+    outcome = simulate(seed)
+    assert not outcome.violations, str(outcome)
+
+
 @pytest.mark.parametrize("seed", range(len(STORIES)))
 def test_a_seed_replays_exactly(seed):
     assert simulate(seed) == simulate(seed)

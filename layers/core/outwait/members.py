@@ -28,7 +28,8 @@ MOST_MEMBERS = 5000
 Settings = Mapping[str, Any]
 """JSON values by name. They are stored, so keep them small and free of secrets."""
 
-TaskState = Literal["running", "done"] | Transient | OutwaitError
+TaskState = Literal["running", "done", "missing"] | Transient | OutwaitError
+"""A task that the provider does not know is `missing`: it is too new to show, or has ended and expired."""
 """A failed task is Transient if sending the write again may work, as after a lack of capacity."""
 
 

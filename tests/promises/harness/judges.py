@@ -68,7 +68,9 @@ def one_writer_at_a_time(case):
 def the_newest_request_wins(case):
     for ask in filter(lambda ask: ask.wish, case.asks):
         rivals = [newer for newer in case.newer_than(ask) if newer.wish.contradicts(ask.wish)]
-        if ask.code == "Superseded" and not rivals:
+        # A hibernate also gives way to the calendar, if opening time comes while it runs.
+        met_opening_time = "because these are its awake hours" in str(ask.result.get("error"))
+        if ask.code == "Superseded" and not rivals and not met_opening_time:
             yield f"{ask.name} was superseded, and no newer request is against it"
         succeeded = ask.status == "SUCCEEDED" and any(s.execution == ask.name for s in case.ledger.successes)
         if succeeded and not rivals and (left := missed(ask.wish.wants, case.facts)):

@@ -62,11 +62,10 @@ class ApplyCluster(EditDefinition[ApplyRequest, Before]):
     def observe(self, situation: Situation) -> Before:
         cluster = self.read_cluster(situation)
         power = cluster.power
-        stopped = (
-            {*power.stopped_keys(), *map(format_1_key, power.owed or ())}
-            if cluster.applied.definition
-            else set()
-        )
+        # A removal that this apply overtakes gives no warning, so the removed cluster's members count too.
+        recorded = PowerMemory.read(cluster.power_record.memory, power_key(self.name))
+        earlier = recorded.stopped_keys() if recorded.created_by != power.created_by else ()
+        stopped = {*power.stopped_keys(), *earlier, *map(format_1_key, power.owed or ())}
         return Before(cluster, self._surveyor().survey(power, more_debts=lambda _: stopped), stopped)
 
     def decide(self, observation: Before, situation: Situation) -> Decision:

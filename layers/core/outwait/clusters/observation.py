@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from outwait.clusters.survey import Selection, Survey
-from outwait.clusters.writes import task_in_doubt
+from outwait.clusters.writes import task_in_doubt, visibility_of
 from outwait.errors import OutwaitError, Transient
 from outwait.gates import GateState
 from outwait.lifecycle.operation import Situation
@@ -71,4 +71,12 @@ def _read_tasks(
         if (task := task_in_doubt(situation.attempts.get(subject), group, member, situation.now))
     }
     states = group.read_tasks({each: task for each, (_, task) in in_doubt.items()}) if in_doubt else {}
-    return {in_doubt[member_id][0]: state for member_id, state in states.items()}
+    tasks: dict[str, TaskState] = {}
+    for member_id, state in states.items():
+        attempt = situation.attempts[subject := in_doubt[member_id][0]]
+        if state != "missing":
+            tasks[subject] = state
+        elif situation.now > attempt.sent_at + timedelta(seconds=visibility_of(attempt.details)):
+            # It is too old to be hidden by a stale read, and only finished tasks expire.
+            tasks[subject] = "done"
+    return tasks

@@ -143,8 +143,7 @@ class Databases(MemberGroup):
         try:
             operation = listed or self._api.operation(self._project, task)
         except NotFound:
-            # Only finished operations expire.
-            return "done"
+            return "missing"
         except Transient:
             return None
         if failure := self._api.failure(operation):
