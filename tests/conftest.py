@@ -26,7 +26,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
 )
 
-# A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
+# A shell starts a background job with SIGINT ignored, and commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
