@@ -115,8 +115,7 @@ class Engine:
         text = definition(file)
         for key, value in substitutions.items():
             text = text.replace(f"${{{key}}}", value)
-        role = f"arn:aws:iam::{self.account}:role/{name}"
-        self.call("CreateStateMachine", name=name, definition=text, roleArn=role)
+        seams.create_state_machine(self, name, text)
 
 
 def _over_the_wire(payload: Any) -> Any:
