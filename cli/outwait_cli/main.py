@@ -1,5 +1,6 @@
 """The `outwait` command. Commands import what they need when they run, which keeps start-up short."""
 
+import copy
 import gc
 import io
 import os
@@ -74,10 +75,20 @@ def outwait(
     """
 
 
+def _narrowed_to(name: str | None) -> typer.Typer:
+    """The application with only that command, if it has one. typer builds all of them before it runs any."""
+    narrowed = copy.copy(app)
+    narrowed.registered_groups = [group for group in app.registered_groups if group.name == name]
+    narrowed.registered_commands = [
+        each for each in app.registered_commands if each.callback and each.callback.__name__ == name
+    ]
+    return narrowed if narrowed.registered_groups or narrowed.registered_commands else app
+
+
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
     try:
-        app(list(arguments), prog_name="outwait")
+        _narrowed_to(arguments[0] if arguments else None)(list(arguments), prog_name="outwait")
     except SystemExit as end:
         return int(end.code or 0)
     except OutwaitError as error:
@@ -99,15 +110,6 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Most objects that a command makes are its modules' own and never die. By default the collector would
-    # walk them after every 700 new ones.
-    gc.set_threshold(200_000)
-    # httpx would load its own command line, with click, rich and pygments, and its support for HTTP/2.
-    # It works without them.
-    for unused in ("httpx._main", "httpcore._sync.http2", "httpcore._async.http2"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
-    # pydantic would search every installed package for plug-ins, which would also see each secret.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # SIGTERM is treated as Ctrl-C, so that a cancelled CI job frees its leases too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -15,8 +15,6 @@ from outwait.storage.sqlite import SqliteStore
 from outwait.transport import Tls
 from outwait_cli.backends.aws_profile import lazy_session
 from outwait_cli.backends.backend import Backend
-from outwait_cli.backends.embedded import Handlers
-from outwait_cli.engine.engine import Engine
 from outwait_cli.engine.timekeeping import RealTime
 
 
@@ -33,10 +31,13 @@ def open_local(
         ) from None
     services = runtime.standalone(store, connections, aws_session=lazy_session(), logs=logs)
     # OpenSSL reads the trusted certificates without the interpreter's lock, so it can do that while the
-    # provider's modules load. If it fails, the first call meets the same error and reports it.
+    # engine's modules load. If it fails, the first call meets the same error and reports it.
     loader = ThreadPoolExecutor(1)
     loader.submit(services.http.get, Tls())
     loader.shutdown(wait=False)
+    from outwait_cli.backends.embedded import Handlers
+    from outwait_cli.engine.engine import Engine
+
     handlers, time = Handlers(lambda _: services), RealTime()
     engine = Engine(time, handlers)
     try:

@@ -7,6 +7,7 @@ misreads some JSON: `{"a": }` would pass for null.
 import json
 import math
 from itertools import pairwise
+from pathlib import Path
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
@@ -46,7 +47,10 @@ class _ToNodes(Transformer[Token, list[Node]]):
         return mapping(list(zip(nodes, nodes, strict=True)), brace.line or 1)
 
 
-_PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_ToNodes())
+# Compiling the grammar takes far longer than reading a usual file, so lark keeps the result. It is a pickle,
+# and therefore goes beside the bytecode and not into lark's default, the shared temporary folder.
+_COMPILED = Path(__file__).with_name("__pycache__") / "json.lark"
+_PARSER = Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_ToNodes(), cache=str(_COMPILED))
 
 
 def read_json(text: str) -> list[Node]:
