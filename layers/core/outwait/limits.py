@@ -6,6 +6,7 @@ Both libraries also hold a whole reply in memory. `transport.py` and `boto_limit
 
 import socket
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -20,6 +21,7 @@ MOST_REPLY_BYTES = 16 * MIB
 OUT_OF_TIME = "its reply was not complete when time ran out"
 
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_WATCHDOG_INTERVAL_SECONDS = 0.1
 
 
 class _Received(threading.local):
@@ -60,7 +62,6 @@ class TimeLimit:
     def __init__(self, seconds_left: Callable[[], float]) -> None:
         self._seconds_left = seconds_left
         self._sockets: list[socket.socket] = []
-        self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
         self.has_cut = False
 
@@ -70,8 +71,7 @@ class TimeLimit:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._sockets.clear()
-        if self._timer:
-            self._timer.cancel()
+        _watchdog.discard(self)
 
     @property
     def is_up(self) -> bool:
@@ -81,19 +81,51 @@ class TimeLimit:
         with self._lock:
             self._sockets.append(connection)
         if self.is_up:
-            self._cut()
-        elif self._timer is None:
-            self._timer = threading.Timer(self._seconds_left(), self._cut)
-            self._timer.daemon = True
-            self._timer.start()
+            self.cut()
+        else:
+            _watchdog.add(self, self._seconds_left())
 
-    def _cut(self) -> None:
+    def cut(self) -> None:
         with self._lock:
             self.has_cut = True
             for connection in self._sockets:
                 with suppress(OSError):
                     # A TLS socket's own method would also drop its TLS state under the thread that reads it.
                     socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+class _Watchdog:
+    """Cuts the calls that are late. They share its thread, since a timer for each slows them by a fifth."""
+
+    def __init__(self) -> None:
+        self._deadlines: dict[TimeLimit, float] = {}
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def add(self, limit: TimeLimit, seconds: float) -> None:
+        with self._lock:
+            self._deadlines.setdefault(limit, time.monotonic() + seconds)
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._run, daemon=True)
+                self._thread.start()
+
+    def discard(self, limit: TimeLimit) -> None:
+        with self._lock:
+            self._deadlines.pop(limit, None)
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(_WATCHDOG_INTERVAL_SECONDS)
+            with self._lock:
+                if not self._deadlines:
+                    self._thread = None
+                    return
+                for limit, deadline in self._deadlines.items():
+                    if deadline <= time.monotonic():
+                        limit.cut()
+
+
+_watchdog = _Watchdog()
 
 
 def read_body(chunks: Iterable[bytes], status: int, encoding: str, limit: TimeLimit) -> bytes:
