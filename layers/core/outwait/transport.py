@@ -53,6 +53,17 @@ class Tls:
         return context
 
 
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        """It keeps none. Even looking for them takes a tenth of a call's processor time."""
+
+
+class _Client(httpx.Client):
+    """Every connection shares it, so what one server sets must not go to the next."""
+
+    cookies = _NoCookies()  # type: ignore[override]
+
+
 class HttpClients:
     """Connections that outlive an invocation, with one client for each TLS setting."""
 
@@ -65,11 +76,11 @@ class HttpClients:
         with self._lock:
             if tls not in self._clients:
                 make = (
-                    partial(httpx.Client, transport=self._transport)
+                    partial(_Client, transport=self._transport)
                     if self._transport
-                    else partial(httpx.Client, verify=tls.context())
+                    else partial(_Client, verify=tls.context())
                 )
-                self._clients[tls] = httpx.Client(transport=_BoundedTransport(make, tls.server_name))
+                self._clients[tls] = _Client(transport=_BoundedTransport(make, tls.server_name))
             return self._clients[tls]
 
 
