@@ -12,7 +12,7 @@ from outwait.clusters.history.ledger import Week
 from outwait.clusters.notices.told import Told
 from outwait.clusters.stored import DefinitionMemory, PowerMemory, StackMemory
 from outwait.lifecycle.record import FORMAT, Record
-from outwait.lifecycle.steps import StepItem
+from outwait.lifecycle.step_item import StepItem
 from outwait.runbooks.progress import Progress
 from outwait.storage import Change
 from tests.formats.saved import lost, store_from

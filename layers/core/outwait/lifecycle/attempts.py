@@ -39,6 +39,7 @@ class Attempts:
         """The sender may stall until its own deadline before it sends, so the window counts from then."""
         earlier = {attempt.subject: attempt for attempt in record.attempts}
         faults = {a.subject: a.temporary_fault for a in record.attempts if a.execution == self.execution}
+        visible_by = sender_deadline + timedelta(seconds=self.visibility_of(step.details))
         return [
             Attempt(
                 subject=subject,
@@ -47,7 +48,7 @@ class Attempts:
                 details=step.details_of(subject),
                 sent_at=self.now,
                 state="unknown",
-                visible_by=sender_deadline + timedelta(seconds=self.visibility_of(step.details)),
+                visible_by=visible_by,
                 previous=self._last_landed(earlier.get(subject)),
                 # If time runs out during a retry, this still says why it was needed.
                 temporary_fault=faults.get(subject),

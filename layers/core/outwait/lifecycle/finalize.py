@@ -54,7 +54,10 @@ def release(run: Run, services: Services, parse: Parser | None = None) -> None:
         now = services.clock.now()
         record = Record.load(services.store, run.record_key)
         run.note_changes(record, is_final=True)
-        steps.note_ending(run, record, services.store)
+        if run.purpose:
+            from outwait.lifecycle.step_item import note_ending
+
+            note_ending(run, record, services.store)
         # A declined run has no ending to note. It is still closed, since a late copy of one of its
         # invocations might otherwise be admitted.
         concluded = _conclude(run, record, services, parse) if parse and run.phase != "declined" else None

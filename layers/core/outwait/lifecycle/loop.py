@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from outwait.context import Context, Services
 from outwait.errors import AccessDenied, Busy, Internal, OutwaitError, TimedOut, Transient
 from outwait.lifecycle import steps, timing
 from outwait.lifecycle.operation import Act, Continue, Decision, Done, Fail, Operation, Reading, Request, Wait
 from outwait.lifecycle.run import FaultStreak, Run
-from outwait.lifecycle.step_turn import turn_for
 from outwait.lifecycle.turn import Refusal, Turn, read
 from outwait.redaction import Redactor
+
+if TYPE_CHECKING:
+    from outwait.lifecycle.step_item import StepItem
 
 Parser = Callable[[object], tuple[type[Reading[Any, Any]], Request]]
 
@@ -79,7 +81,7 @@ def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> D
     # Otherwise Finalize could not close a run that fails now, and a late copy could still claim the record.
     if is_arrival:
         return Continue()
-    turn = turn_for(operation, run, item) if item else Turn(operation, run)
+    turn = _turn(operation, run, item)
     decision: Decision | Refusal | None = None
     try:
         turn.claim()
@@ -89,14 +91,24 @@ def _take_turn(run: Run, context: Context, parse: Parser, *, may_act: bool) -> D
         run.note_changes(turn.record, decision)
 
 
-def _step_item(run: Run, operation: Reading[Any, Any]) -> steps.StepItem | None:
+def _step_item(run: Run, operation: Reading[Any, Any]) -> "StepItem | None":
     may_write = isinstance(operation, Operation) and not operation.request.dry_run
     if not (may_write and steps.is_named_as_step(run.execution)):
         return None
-    item = steps.item_of(run, operation.context.services.store)
+    from outwait.lifecycle.step_item import item_of
+
+    item = item_of(run, operation.context.services.store)
     # A resource that an earlier execution of the step, or of its undo, has deleted can't be identified again.
     run.resource = run.resource or item.resource
     return item
+
+
+def _turn(operation: Operation[Any, Any], run: Run, item: "StepItem | None") -> Turn:
+    if item is None:
+        return Turn(operation, run)
+    from outwait.lifecycle.step_turn import turn_for
+
+    return turn_for(operation, run, item)
 
 
 def _throttled(run: Run, context: Context) -> Wait | None:

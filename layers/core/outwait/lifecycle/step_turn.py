@@ -12,7 +12,7 @@ from outwait.lifecycle.decisions import as_json
 from outwait.lifecycle.operation import Act, Decision, Done, Fail, Json, Operation, Outcome, Situation, Wait
 from outwait.lifecycle.record import WHOLE, Stamp
 from outwait.lifecycle.run import Run
-from outwait.lifecycle.steps import StepItem
+from outwait.lifecycle.step_item import StepItem
 from outwait.lifecycle.turn import Refusal, Turn, contended, paced
 from outwait.lifecycle.undo import Undoable
 from outwait.result import execution_name

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from outwait.errors import Busy, OutcomeUnknown, OutwaitError, Transient
 from outwait.lifecycle import attempts, claims
@@ -31,8 +31,7 @@ from outwait.storage import Change
 _SWAP_TRIES = 5
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(NamedTuple):
     """The provider turned down the write to the whole resource, for now or for good."""
 
     error: Transient | OutwaitError

@@ -5,8 +5,8 @@ from typing import Any
 from outwait.context import Services
 from outwait.lifecycle.decisions import Json
 from outwait.lifecycle.record import Problem
+from outwait.lifecycle.step_item import StepItem
 from outwait.lifecycle.step_turn import may_have_changed, may_have_written
-from outwait.lifecycle.steps import StepItem
 from outwait.lifecycle.undo import Change, NothingToUndo, Undo, Undoable
 from outwait.registry import parse_request
 from outwait.runbooks.definition import Step

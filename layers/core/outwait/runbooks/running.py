@@ -6,7 +6,7 @@ from outwait.context import Services
 from outwait.errors import Internal, InvalidRequest, OutwaitError
 from outwait.lifecycle.decisions import Json
 from outwait.lifecycle.record import Problem
-from outwait.lifecycle.steps import Assignment, StepItem, slot_of
+from outwait.lifecycle.step_item import Assignment, StepItem, slot_of
 from outwait.lifecycle.undo import Undo
 from outwait.registry import parse_request
 from outwait.result import execution_name

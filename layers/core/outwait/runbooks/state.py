@@ -12,7 +12,8 @@ from outwait.errors import Internal
 from outwait.lifecycle.decisions import Json
 from outwait.lifecycle.record import Problem
 from outwait.lifecycle.run import Purpose
-from outwait.lifecycle.steps import STEP_PREFIX, slot_of
+from outwait.lifecycle.step_item import slot_of
+from outwait.lifecycle.steps import STEP_PREFIX
 from outwait.result import execution_name
 from outwait.runbooks.definition import Runbook, Step
 from outwait.runbooks.progress import Progress
