@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 LONGEST_CHANGE = 8_000
 
@@ -16,8 +16,7 @@ class Stored:
     body: str
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """Replaces one small document, of LONGEST_CHANGE characters at most, if it is still `old`.
 
     None means absent. The condition is on the body, because versions start again when a document is deleted

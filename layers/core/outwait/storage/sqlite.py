@@ -104,15 +104,16 @@ class SqliteStore:
 
 
 def _make(database: sqlite3.Connection, changes: Sequence[Change]) -> None:
-    keys = json.dumps([change.key for change in changes])
-    database.execute("DELETE FROM expiries WHERE key IN (SELECT value FROM json_each(?))", [keys])
-    database.execute("DELETE FROM documents WHERE key IN (SELECT value FROM json_each(?))", [keys])
-    written = [change for change in changes if change.new is not None]
-    database.executemany("INSERT INTO documents VALUES (?, 1, ?)", [(each.key, each.new) for each in written])
-    database.executemany(
-        "INSERT INTO expiries VALUES (?, ?)",
-        [(each.key, each.expires_at.timestamp()) for each in written if each.expires_at],
-    )
+    bodies = {each.key: each.new for each in changes if each.new is not None}
+    expiries = {
+        each.key: each.expires_at.timestamp() for each in changes if each.expires_at and each.key in bodies
+    }
+    deleted = [[each.key] for each in changes if each.new is None]
+    without_expiry = [[each.key] for each in changes if each.key not in expiries]
+    database.executemany("DELETE FROM documents WHERE key = ?", deleted)
+    database.executemany("DELETE FROM expiries WHERE key = ?", without_expiry)
+    database.executemany("REPLACE INTO documents VALUES (?, 1, ?)", bodies.items())
+    database.executemany("REPLACE INTO expiries VALUES (?, ?)", expiries.items())
 
 
 def _purge(database: sqlite3.Connection, now: datetime) -> None:
