@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -50,6 +51,10 @@ _SHOWN_BY: Mapping[tuple[str, Power], Literal["landed", "under way"]] = {
 }
 
 
+# Thousands of machines need the same few writes at every check.
+_write = cache(Write)
+
+
 @dataclass(frozen=True)
 class Listing:
     machines: Sequence[Machine]
@@ -75,13 +80,13 @@ class MachineGroup(MemberGroup):
     def sleep_writes(self, member: Member) -> Sequence[Write]:
         if member.power in (Power.STOPPED, Power.STOPPING):
             return []
-        return [Write("stop", must_wait=member.power is not Power.RUNNING)]
+        return [_write("stop", must_wait=member.power is not Power.RUNNING)]
 
     def wake_writes(self, member: Member, wanted: Settings) -> Sequence[Write]:
         # A start can still fall back to off, so a machine stays owed until it runs.
         if member.power is Power.RUNNING:
             return []
-        return [Write("start", must_wait=member.power is not Power.STOPPED)]
+        return [_write("start", must_wait=member.power is not Power.STOPPED)]
 
     def write(self, writes: Sequence[tuple[Member, Write]], token: str) -> Mapping[str, Outcome]:
         action: Action = "stop" if writes[0][1].name == "stop" else "start"

@@ -12,7 +12,7 @@ from outwait.clusters.definition import Definition
 from outwait.clusters.editing import EditDefinition
 from outwait.clusters.entries import entries_of
 from outwait.clusters.gating import Gates
-from outwait.clusters.output import ApplyOutput
+from outwait.clusters.output import Change, ClusterOutput
 from outwait.clusters.overlaps import Overlap, find_overlaps
 from outwait.clusters.owners import Owners
 from outwait.clusters.schedule import is_alive, schedule_for
@@ -33,6 +33,14 @@ _NAMED = 5
 
 class ApplyRequest(Request):
     cluster: Definition = Field(description="The cluster's definition")
+
+
+class ApplyOutput(ClusterOutput):
+    next_stop: Change | None = Field(description="The next hibernate")
+    changes: list[str] = Field(description="What differs from the stored definition")
+    matches: list[Json] = Field(
+        description="For each selector: its description, kind, count, members' ids and the first names"
+    )
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,14 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from outwait.clusters.definition import Definition
 from outwait.gates import GateSelector
 from outwait.members import Selector
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     # The number of its tier, from 1.
     number: int
     selector: Selector

@@ -4,18 +4,18 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from outwait.clusters.definition import ClusterName
 from outwait.clusters.labels import Labels, has_labels
 from outwait.clusters.observation import explain
-from outwait.clusters.output import ClusterOutput, GetOutput, ListOutput
+from outwait.clusters.output import ClusterOutput
 from outwait.clusters.schedule import Schedule, schedule_of
 from outwait.clusters.status import cluster_status
 from outwait.clusters.stored import StoredCluster, power_key, scan_clusters
 from outwait.clusters.survey import Survey, Surveyor
 from outwait.errors import OutwaitError
-from outwait.lifecycle.operation import Decision, Done, Fail, Reading, Request, Situation, Wait
+from outwait.lifecycle.operation import Decision, Done, Fail, Json, Reading, Request, Situation, Wait
 from outwait.members import Member, Power
 
 _PAGE = 100
@@ -25,6 +25,11 @@ _PAGE_BYTES = 120_000
 
 class GetRequest(Request):
     name: ClusterName = Field(description="The cluster")
+
+
+class GetOutput(ClusterOutput):
+    definition: Json = Field(description="As it is stored")
+    calendar: Json = Field(description="timezone, awake, holidays, auto_wake and schedule, defaults included")
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,13 @@ def _unfinished(cluster: StoredCluster, survey: Survey) -> Iterator[tuple[Member
 class ListRequest(Request):
     labels: Labels | None = Field(None, description="Only the clusters that have all of these")
     next_token: ClusterName | None = Field(None, description="From the previous page")
+
+
+class ListOutput(BaseModel):
+    clusters: list[ClusterOutput] = Field(
+        description="As they were last seen, with the keys of `cluster.remove`"
+    )
+    next_token: str | None = Field(description="Pass it on for the next page; null after the last")
 
 
 @dataclass

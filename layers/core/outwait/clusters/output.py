@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 
 from outwait.clock import rfc3339
 from outwait.clusters.stored import ClusterState, Counts, Pause, PowerAction
-from outwait.lifecycle.operation import Json
 from outwait.lifecycle.record import Problem
 
 
@@ -99,27 +98,3 @@ class ActionOutput(ClusterOutput):
     skipped: str | None = Field(
         None, description="Only on a scheduled run that did nothing: why", exclude_if=lambda why: why is None
     )
-
-
-class GetOutput(ClusterOutput):
-    definition: Json = Field(description="As it is stored")
-    calendar: Json = Field(description="timezone, awake, holidays, auto_wake and schedule, defaults included")
-
-
-class ApplyOutput(ClusterOutput):
-    next_stop: Change | None = Field(description="The next hibernate")
-    changes: list[str] = Field(description="What differs from the stored definition")
-    matches: list[Json] = Field(
-        description="For each selector: its description, kind, count, members' ids and the first names"
-    )
-
-
-class StackOutput(BaseModel):
-    paused: PauseOutput | None
-
-
-class ListOutput(BaseModel):
-    clusters: list[ClusterOutput] = Field(
-        description="As they were last seen, with the keys of `cluster.remove`"
-    )
-    next_token: str | None = Field(description="Pass it on for the next page; null after the last")

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from outwait.clusters import history
 from outwait.clusters.controls import Control, ControlRequest, as_saved, with_applied
 from outwait.clusters.definition import ClusterName
-from outwait.clusters.output import ClusterOutput, PauseOutput, StackOutput
+from outwait.clusters.output import ClusterOutput, PauseOutput
 from outwait.clusters.pause_warnings import describe_end, missed_wake, replaced_pause, wake_held_back
 from outwait.clusters.power_requests import End
 from outwait.clusters.schedule import Schedule, schedule_of
@@ -53,6 +53,10 @@ class PauseRequest(ResumeRequest):
 
 
 RequestT = TypeVar("RequestT", bound=ResumeRequest)
+
+
+class StackOutput(BaseModel):
+    paused: PauseOutput | None
 
 
 @dataclass(frozen=True)

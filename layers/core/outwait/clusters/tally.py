@@ -5,10 +5,9 @@ aborted. Finalize moves what has ended from here to the ledger.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel
 
@@ -46,8 +45,7 @@ class Event(BaseModel):
         return self.kind, self.source, self.start
 
 
-@dataclass(frozen=True)
-class PricedTier:
+class PricedTier(NamedTuple):
     number: int
     # The same for as long as the tier selects the same things.
     id: str

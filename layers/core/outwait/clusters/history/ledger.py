@@ -28,7 +28,7 @@ _WRITE_TRIES = 5
 class Week(Document):
     """One stored document: a week's events, or a part of them."""
 
-    events: list[Event] = Field(default_factory=list)
+    events: list[Event] = Field([])
 
 
 def key_prefix(kind: str, name: str) -> str:

@@ -39,7 +39,7 @@ class MetadataItem(Resource):
 
 
 class Metadata(Resource):
-    items: list[MetadataItem] = Field(default_factory=list)
+    items: tuple[MetadataItem, ...] = ()
 
 
 class Instance(Resource):
@@ -49,7 +49,7 @@ class Instance(Resource):
     status_message: str | None = None
     creation_timestamp: AwareDatetime | None = None
     labels: dict[str, str] = Field(default_factory=dict)
-    disks: list[Disk] = Field(default_factory=list)
+    disks: tuple[Disk, ...] = ()
     metadata: Metadata | None = None
 
     @property
@@ -70,7 +70,7 @@ class Warned(Resource):
 
 
 class Scope(Warned):
-    instances: list[Instance] = Field(default_factory=list)
+    instances: tuple[Instance, ...] = ()
 
 
 ScopeT = TypeVar("ScopeT", bound=Warned)
@@ -81,7 +81,7 @@ class AggregatedPage(ListPage, Generic[ScopeT]):
 
     kind: str | None = None
     items: dict[str, ScopeT] = Field(default_factory=dict)
-    unreachables: list[str] = Field(default_factory=list)
+    unreachables: tuple[str, ...] = ()
     warning: Notice | None = None
 
     @model_validator(mode="after")
@@ -105,7 +105,7 @@ class Page(AggregatedPage[Scope]):
 
 
 class OperationErrors(Resource):
-    errors: list[Notice] = Field(default_factory=list)
+    errors: tuple[Notice, ...] = ()
 
 
 class Operation(Resource):

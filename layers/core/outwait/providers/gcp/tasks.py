@@ -43,7 +43,7 @@ def state_of(operation: Operation) -> TaskState:
     """A finished operation may show its failure as errors, as an HTTP status, or as both."""
     if operation.status != "DONE":
         return "running"
-    errors, status = operation.error.errors if operation.error else [], operation.http_error_status_code or 0
+    errors, status = operation.error.errors if operation.error else (), operation.http_error_status_code or 0
     if not errors and status < 400:
         return "done"
     said = "; ".join(": ".join(filter(None, (each.code, each.message))) for each in errors)
