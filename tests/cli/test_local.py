@@ -159,7 +159,8 @@ def test_a_served_sandbox_answers_a_local_run_that_loads_only_what_it_needs(outw
     loaded = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "outwait.providers.ovh.client" in loaded
     unneeded = ("boto", "rich", "holidays", "google", "outwait_sandbox", "outwait.providers.openstack")
-    unneeded += ("outwait.runbooks.definition", "outwait_cli.rendering.savings")
+    unneeded += ("outwait.runbooks.definition", "outwait_cli.rendering.savings", "asyncio")
+    unneeded += ("outwait.lifecycle.step_item", "outwait_cli.commands.cluster")
     assert [name for name in loaded if name.startswith(unneeded)] == []
 
 

@@ -27,6 +27,19 @@ def test_every_help_has_an_example_with_real_options(outwait, path):
     assert outwait(*example[1:], "--help").status == 0
 
 
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_a_command_that_is_built_alone_is_the_same_as_among_the_others(outwait, capsys, name):
+    with pytest.raises(SystemExit):
+        app([name, "--help"], prog_name="outwait")
+    among_the_others = capsys.readouterr().out
+    assert outwait(name, "--help").out == among_the_others != ""
+
+
+def test_a_mistyped_command_is_still_compared_with_all_of_them(outwait):
+    ran = outwait("clustr", "list")
+    assert (ran.status, "'cluster'" in ran.err) == (2, True)
+
+
 def test_version(outwait):
     assert outwait("--version").out.startswith("outwait 1.")
 

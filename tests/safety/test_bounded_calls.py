@@ -24,6 +24,7 @@ from outwait.http import HttpClients, Tls
 from outwait.limits import MIB, MOST_REPLY_BYTES
 from outwait.providers.aws.client import Ec2
 from outwait.providers.aws.connection import AwsConnection
+from outwait.transport import SECONDS_LEFT
 from outwait_sandbox.clouds.faults import Fault
 from outwait_sandbox.clouds.server import serve
 from tests.support.one_tier import OneTier, code
@@ -120,7 +121,7 @@ def test_a_dripping_reply_to_a_write_is_cut_on_a_reused_connection(
             return ec2.call(lambda client: client.stop_instances(InstanceIds=["i-1"]), write=True)
 
         write()
-        # There is time to begin. After that the clock stands still, so only the timer can end the call.
+        # There is time to begin. After that the clock stands still, so only the watchdog can end the call.
         left = itertools.chain([100], itertools.repeat(0.2))
         with pytest.raises(OutcomeUnknown, match="time ran out"):
             write()
@@ -244,3 +245,37 @@ def test_calls_side_by_side_keep_their_connections():
         for _ in range(2):
             streams |= set(pool.map(lambda _: client.get(origin).extensions["network_stream"], range(32)))
     assert len(streams) == 32
+
+
+def test_cutting_a_late_call_leaves_the_one_beside_it_alone():
+    client, begun, cut = HttpClients().get(Tls()), threading.Event(), threading.Event()
+
+    def after_the_cut():
+        begun.set()
+        cut.wait(60)
+        yield OK + b"Content-Length: 4\r\n\r\ndone"
+
+    with (
+        raw_server(after_the_cut, dripping(OK + b"X-Slow: ")) as (origin, sent),
+        closing(client),
+        ThreadPoolExecutor(1) as pool,
+    ):
+        patient = pool.submit(client.get, origin, timeout=60)
+        assert begun.wait(60)
+        with pytest.raises(httpx.ReadTimeout):
+            client.get(origin, extensions={SECONDS_LEFT: lambda: 0.2})
+        cut.set()
+        assert (patient.result().text, len(sent) < 400) == ("done", True)
+
+
+def test_a_cookie_is_not_sent_back_since_another_connection_may_make_the_next_call():
+    client, cookies = HttpClients().get(Tls()), []
+
+    def answer(request):
+        cookies.append(request.headers.get("Cookie"))
+        return httpx.Response(200, headers={"Set-Cookie": "login=first-account"})
+
+    with serve(answer) as origin, closing(client):
+        client.get(origin)
+        client.get(origin)
+    assert cookies == [None, None]

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from outwait_cli import terminal
 from outwait_cli.commands.by_hand import hibernate, pause, release, resume, wake
+from outwait_cli.commands.history import history
 from outwait_cli.running.labels import LabelOptions, describe_labels, parse_labels
 from outwait_cli.running.mode import AsJson, DryRun, Mode, with_mode
 
@@ -149,3 +150,6 @@ def preview(
             if index:
                 terminal.say()
             show_forecast(coming)
+
+
+app.command()(history)

@@ -115,7 +115,8 @@ class Engine:
         text = definition(file)
         for key, value in substitutions.items():
             text = text.replace(f"${{{key}}}", value)
-        seams.create_state_machine(self, name, text)
+        role = f"arn:aws:iam::{self.account}:role/{name}"
+        self.call("CreateStateMachine", name=name, definition=text, roleArn=role)
 
 
 def _over_the_wire(payload: Any) -> Any:

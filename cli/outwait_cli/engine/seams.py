@@ -14,12 +14,10 @@ from types import SimpleNamespace
 from typing import Any, Protocol
 
 import jsonata
+from ministack.core import responses
+from ministack.services import stepfunctions
 
-from outwait_cli.engine.stand_ins import stand_in_for
-
-with stand_in_for("asyncio"):
-    from ministack.core import responses
-    from ministack.services import stepfunctions
+from outwait_cli.lazy_import import lazy_import
 
 REGION = "us-east-1"
 # ministack pauses for this long before each execution.
@@ -83,14 +81,6 @@ def call(host: Host, action: str, parameters: dict[str, Any]) -> Any:
     if status >= 400:
         raise ApiError(reply.get("__type", ""), reply.get("message", ""))
     return reply
-
-
-def create_state_machine(host: Host, name: str, definition: str) -> None:
-    role = f"arn:aws:iam::{host.account}:role/{name}"
-    with stand_in_for("ministack.core.iam_evaluator") as iam:
-        # The real check imports the whole emulator, only to find that it is set to accept every role.
-        vars(iam)["validate_role_arn"] = lambda role_arn: None
-        call(host, "CreateStateMachine", {"name": name, "definition": definition, "roleArn": role})
 
 
 def executions(host: Host) -> dict[str, dict[str, Any]]:
@@ -230,5 +220,7 @@ def _install() -> None:
         # This raises if an upgrade has removed the name, which setattr alone would not.
         getattr(stepfunctions, name)
         setattr(stepfunctions, name, replacement)
+    # The real check imports the whole emulator, only to find that it is set to accept every role.
+    vars(lazy_import("ministack.core.iam_evaluator"))["validate_role_arn"] = lambda role_arn: None
     # Unless the root logger has a handler, importing ministack's application sends all logging to stderr.
     logging.getLogger().addHandler(logging.NullHandler())

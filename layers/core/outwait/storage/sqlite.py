@@ -16,7 +16,7 @@ _PAGE = 50
 # Expiry has a table of its own, because the first release needs `documents` to have these three columns.
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, version INTEGER, body TEXT);
-    CREATE TABLE IF NOT EXISTS expiries (key TEXT PRIMARY KEY, expires_at REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS expiries (key TEXT PRIMARY KEY, expires_at REAL NOT NULL) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS expiries_by_time ON expiries (expires_at);
 """
 _SELECT_MANY = "SELECT * FROM documents WHERE key IN (SELECT value FROM json_each(?))"

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -37,6 +38,9 @@ _POWER = {
 # Of the operation that a write begins, only the name is needed at once. `read_tasks` asks for the rest.
 _RECEIPT_QUERY = "?fields=name%2Cstatus"
 _REASON_LENGTH = 300
+
+# Thousands of machines share a few zones.
+_zone_segment = lru_cache(segment)
 
 
 class GcpTier(Tier):
@@ -154,7 +158,7 @@ class GcpMachines(MachineGroup):
         )
 
     def _zone_of(self, machine_id: str) -> str:
-        return f"{self._project}/zones/{segment(machine_id.split('/')[1])}"
+        return f"{self._project}/zones/{_zone_segment(machine_id.split('/')[1])}"
 
     def _target(self, action: Action, machine: Machine, token: uuid.UUID) -> str:
         verb = "resume" if (action, machine.status) == ("start", "SUSPENDED") else action
