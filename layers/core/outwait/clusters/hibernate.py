@@ -10,7 +10,6 @@ from outwait.clusters import writes
 from outwait.clusters.action import Assessment, PowerOperation
 from outwait.clusters.debts import KEPT_FOR, Debt
 from outwait.clusters.entries import Entry
-from outwait.clusters.gating import Gates
 from outwait.clusters.needs import Needs, to_sleep
 from outwait.clusters.observation import Observation
 from outwait.clusters.pause_warnings import cut_short_by_pause
@@ -190,6 +189,10 @@ class HibernateCluster(PowerOperation[HibernateRequest]):
             yield need.key, debt
 
     def _record_gates(self, survey: Survey, power: PowerMemory) -> list[str]:
+        if all(isinstance(entry.selector, MemberSelector) for entry in self.entries):
+            return []
+        from outwait.clusters.gating import Gates
+
         gates = Gates(self.request.name, self.entries, self.surveyor, self.context)
         return gates.record(survey, replace(self._defined, power=power), dry_run=self.request.dry_run)
 

@@ -1,7 +1,7 @@
 """Authorised calls to any Google Cloud service, one at a time or many at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from outwait.providers.gcp.login import Token
 
 Answer = Reply | Transient | OutwaitError
+ItemT = TypeVar("ItemT")
+# It gives a call's encoded path and query. Asking only as the call goes out lets the first leave sooner.
+_Target = Callable[[], str]
 
 # This many separate calls go out side by side, so a batch would be no faster.
 _MOST_WITHOUT_A_BATCH = 16
@@ -97,8 +100,14 @@ class Google(ABC):
             raise self.error(answer)
         return answer.parse(model)
 
-    def call_all(self, method: str, targets: Sequence[str]) -> list[Answer]:
-        """An answer for each encoded path and query, in order. Raises only before any call is sent."""
+    def call_all(
+        self, method: str, items: Sequence[ItemT], target_of: Callable[[ItemT], str] = str
+    ) -> list[Answer]:
+        """An answer for each item, in order. Raises only before any call is sent.
+
+        An item is an encoded path and query, unless `target_of` is given to make one of it.
+        """
+        targets = [partial(target_of, item) for item in items]
         answers: dict[int, Answer] = {}
         to_send = list(range(len(targets)))
 
@@ -117,16 +126,16 @@ class Google(ABC):
             answers.update(dict.fromkeys(to_send, failed_login))
         return list(answers.values())
 
-    def _fan_out(self, method: str, targets: Sequence[str], token: "Token") -> list[Answer]:
+    def _fan_out(self, method: str, targets: Sequence[_Target], token: "Token") -> list[Answer]:
         if len(targets) <= _MOST_WITHOUT_A_BATCH or not self.has_batch_endpoint:
             return self._separately(method, token, targets)
         batches = [targets[at : at + _CALLS_IN_A_BATCH] for at in range(0, len(targets), _CALLS_IN_A_BATCH)]
         answered = self._context.each(partial(self._in_a_batch, method, token), batches)
         return [answer for answers in answered for answer in answers]
 
-    def _separately(self, method: str, token: "Token", targets: Sequence[str]) -> list[Answer]:
-        def send(target: str) -> Reply:
-            reply = self._send(method, self.base_url + target, token)
+    def _separately(self, method: str, token: "Token", targets: Sequence[_Target]) -> list[Answer]:
+        def send(target: _Target) -> Reply:
+            reply = self._send(method, self.base_url + target(), token)
             # Raising a throttle keeps the rest from being sent.
             if reply.status in (403, 429) and isinstance(error := self.error(reply), Transient):
                 raise error
@@ -134,7 +143,7 @@ class Google(ABC):
 
         return self._context.send_each(send, targets)
 
-    def _in_a_batch(self, method: str, token: "Token", targets: Sequence[str]) -> list[Answer]:
+    def _in_a_batch(self, method: str, token: "Token", targets: Sequence[_Target]) -> list[Answer]:
         scheme, host, base, _, _ = urlsplit(self.base_url)
         write = method != "GET"
         try:
@@ -144,7 +153,7 @@ class Google(ABC):
                 token,
                 {"Content-Type": batch.CONTENT_TYPE},
                 write=write,
-                content=batch.pack(method, [base + target for target in targets]),
+                content=batch.pack(method, [base + target() for target in targets]),
             )
         except (OutwaitError, Transient) as error:
             return [error] * len(targets)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -106,9 +106,7 @@ class GcpMachines(MachineGroup):
         return Listing(sorted(machines.values(), key=lambda machine: machine.name), tuple(gaps))
 
     def send(self, action: Action, machines: Sequence[Machine], token: str) -> Mapping[str, Outcome]:
-        namespace = uuid.UUID(token)
-        targets = [self._target(action, machine, namespace) for machine in machines]
-        answers = self._compute.call_all("POST", targets)
+        answers = self._compute.call_all("POST", machines, partial(self._target, action, uuid.UUID(token)))
         return {machine.id: self._outcome(answer) for machine, answer in zip(machines, answers, strict=True)}
 
     def read_tasks(self, tasks: Mapping[str, str]) -> Mapping[str, TaskState]:
@@ -160,7 +158,7 @@ class GcpMachines(MachineGroup):
     def _zone_of(self, machine_id: str) -> str:
         return f"{self._project}/zones/{_zone_segment(machine_id.split('/')[1])}"
 
-    def _target(self, action: Action, machine: Machine, token: uuid.UUID) -> str:
+    def _target(self, action: Action, token: uuid.UUID, machine: Machine) -> str:
         verb = "resume" if (action, machine.status) == ("start", "SUSPENDED") else action
         discards = action == "stop" and self._tier.discard_local_ssd and machine.id in self._with_local_ssd
         return (
