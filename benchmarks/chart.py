@@ -5,7 +5,7 @@ from html import escape
 
 from benchmarks.findings import Comparison
 
-_WIDTH, _LEFT, _FULL_BAR, _ROW, _TOP = 860, 330, 380, 44, 44
+_WIDTH, _LEFT, _FULL_BAR, _ROW, _TOP = 900, 370, 380, 44, 44
 _INK, _FAINT, _TRACK, _MET, _MISSED = "#1f2328", "#59636e", "#e6e9ed", "#1f6feb", "#cf222e"
 
 
