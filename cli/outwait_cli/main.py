@@ -12,7 +12,7 @@ import typer
 from outwait.errors import Internal, OutwaitError, ProviderFailed, Transient
 from outwait_cli import terminal
 from outwait_cli.application import build_app
-from outwait_cli.application import outwait as outwait
+from outwait_cli.application import outwait as outwait  # The first release had it here.
 from outwait_cli.documents.refusals import Refusals
 
 FAILED, REFUSED, INTERRUPTED = 1, 2, 130
